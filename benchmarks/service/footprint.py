@@ -10,7 +10,7 @@ import httpx
 import psutil
 import typer
 
-from benchmarks.service.load import Clip
+from benchmarks.speed.clips import Clip
 from flocktrack_service.client import Client
 from flocktrack_service.local import LocalServer
 from flocktrack_service.stores import open_store
@@ -38,14 +38,16 @@ def main(tracker: str = "fot", frames: int = 10_000, churn: int = 1000, stored: 
         url = f"sqlite:///{file}"
         start_up("empty store", url)
         with LocalServer(store=url) as server, Client(server.url) as client:
-            for size in ((320, 240), (3840, 2160)):
-                clip = Clip.load(None, size, frames=2)
+            for size in ("320×240", "4K"):
+                clip = Clip(None, size)
                 for _ in range(3):  # The first rounds pay for the pictures' buffers.
                     before = memory(server)
-                    session = client.create(tracker, boxes=[clip.box] * 100, image=clip.jpegs[0], keep=True)
-                    session.track(clip.jpegs[1])
+                    session = client.create(
+                        tracker, boxes=[clip.box] * 100, image=clip.encoded("JPEG")[0], keep=True
+                    )
+                    session.track(clip.encoded("JPEG")[1])
                 print(
-                    f"one object at {size[0]}x{size[1]}: {(memory(server) - before) * 10:.0f} kB of "
+                    f"one object at {size}: {(memory(server) - before) * 10:.0f} kB of "
                     f"memory, {len(session.snapshot()) / 100_000:.0f} kB stored"
                 )
 

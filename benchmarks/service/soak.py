@@ -19,7 +19,7 @@ import uvloop
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
-from benchmarks.service.load import Clip
+from benchmarks.speed.clips import Clip, during, to_and_fro
 from flocktrack_service.client import Client
 from flocktrack_service.local import LocalServer
 from tests.service.servers import metric
@@ -37,7 +37,7 @@ async def run_cameras(
 
     async def camera(socket, phase: float) -> None:
         try:
-            for number, data in enumerate(clip.played(seconds)):
+            for number, data in enumerate(during(seconds, to_and_fro(clip.encoded("JPEG")))):
                 due = start + (number + phase) / rate
                 if time.monotonic() > due + 1 / rate:
                     troubles["dropped"] += 1
@@ -72,7 +72,9 @@ def mean_ms(url: str, histogram: str, label: str) -> float:
 def trial(url: str, pid: int, tracker: str, clip: Clip, streams: int, rate: float, seconds: float) -> bool:
     """Prints the figures, and returns whether there was no error."""
     with Client(url) as client:
-        ids = [client.create(tracker, boxes=[clip.box], image=clip.jpegs[0]).id for _ in range(streams)]
+        ids = [
+            client.create(tracker, boxes=[clip.box], image=clip.encoded("JPEG")[0]).id for _ in range(streams)
+        ]
     urls = [f"ws{url[4:]}/sessions/{id}/stream?mode=live" for id in ids]
     server, probes, memory = psutil.Process(pid), [], []
     before = sum(server.cpu_times()[:2])
@@ -104,7 +106,7 @@ def main(
     tracker: str = "fot",
     sequence: Path | None = None,
 ) -> None:
-    clip = Clip.load(sequence, (320, 240))
+    clip = Clip(sequence, "320×240")
     with LocalServer() as server:
         raise typer.Exit(not trial(server.url, server.process.pid, tracker, clip, streams, rate, seconds))
 
