@@ -13,6 +13,7 @@ from flocktrack.members import register_member
 from flocktrack.presets import TrackerInfo, resolve, trackers
 from flocktrack.runtime import use_one_thread, warm_up
 from flocktrack.snapshot import MAX_OBJECT_BYTES
+from flocktrack.threads import use_threads
 from flocktrack.tracker import Tracker, create, restore
 
 __version__ = "0.1.0"
@@ -41,5 +42,6 @@ __all__ = [
     "restore",
     "trackers",
     "use_one_thread",
+    "use_threads",
     "warm_up",
 ]

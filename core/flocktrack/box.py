@@ -57,8 +57,9 @@ class Box(NamedTuple):
 
     def intersection(self, other: "Box") -> float:
         """The area that both cover."""
-        width = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
-        height = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
+        (x, y, width, height), (other_x, other_y, other_width, other_height) = self, other
+        width = min(x + width, other_x + other_width) - max(x, other_x)
+        height = min(y + height, other_y + other_height) - max(y, other_y)
         return width * height if width > 0 and height > 0 else 0.0
 
     def overlap(self, other: "Box") -> float:
@@ -82,6 +83,9 @@ class Box(NamedTuple):
 
         A NaN comes out as a bound, so the result is always finite.
         """
+        x, y, box_width, box_height = self
+        if x >= 0 and y >= 0 and MIN_SIDE <= box_width <= width - x and MIN_SIDE <= box_height <= height - y:
+            return self
         longest = min(4.0 * max(width, height), MAX_EXTENT)
         box_width = min(longest, max(MIN_SIDE, self.width))
         box_height = min(longest, max(MIN_SIDE, self.height))

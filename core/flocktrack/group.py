@@ -24,6 +24,7 @@ from flocktrack.frame import Frame, Levels, Picture, picture_size, steady_levels
 from flocktrack.member import Follower
 from flocktrack.presets import Recipe
 from flocktrack.snapshot import Header, fill, layout_of, pack
+from flocktrack.threads import in_parallel
 
 MAX_SKIPPED = 1_000_000
 CONTACT_OVERLAP = 0.35
@@ -112,10 +113,14 @@ class Group:
             raise InvalidOption(f"skipped is a whole number from 0 to {MAX_SKIPPED}, not {skipped!r:.60}")
         self.check(frame)
         shared = self._accept(frame, adapt=True)
-        estimates = {}
-        for id, follower in self._followers.items():
+
+        def step(id: str) -> Estimate:
+            # The others' boxes are those of the last frame, so the order of the objects changes nothing.
             others = (box for other, box in self._held.items() if box and other != id)
-            estimate = estimates[id] = follower.step(shared, int(skipped), others, explain)
+            return self._followers[id].step(shared, int(skipped), others, explain)
+
+        estimates = dict(zip(self._followers, in_parallel(step, self.ids), strict=True))
+        for id, estimate in estimates.items():
             if not estimate.box and (last := self._held[id]):
                 self._lingering[id] = last, LINGER_FRAMES
             self._held[id] = estimate.box

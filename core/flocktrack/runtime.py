@@ -7,6 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from flocktrack.presets import trackers
+from flocktrack.threads import use_threads
 from flocktrack.tracker import create
 
 
@@ -25,6 +26,7 @@ def warm_up(names: Iterable[str] | None = None) -> None:
 
 
 def use_one_thread() -> None:
-    """Keep OpenCV and BLAS on the calling thread, for programs that run several trackers at once."""
+    """Keep groups, OpenCV and BLAS on the calling thread, for programs that run several trackers at once."""
+    use_threads(1)
     cv2.setNumThreads(1)
     threadpool_limits(1)

@@ -4,9 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flocktrack.correlation.tuning import Tuning
+from flocktrack.imaging.colours import colour_bin
 from flocktrack.imaging.compiler import Floats, f32, kernel
 
-COLOURS = 16**3
+_BITS = 4
+COLOURS = 8**_BITS
 Bins = NDArray[np.uint16]
 
 
@@ -18,9 +20,7 @@ def colour_bins(patch: Floats, stride: int) -> Bins:
     for y in range(side):
         blue, green, red = patch[0, y * stride], patch[1, y * stride], patch[2, y * stride]
         for x in range(len(line)):
-            line[x] = (
-                (np.int32(blue[x]) >> 4) << 8 | (np.int32(green[x]) >> 4) << 4 | np.int32(red[x]) >> 4
-            ) & 4095
+            line[x] = colour_bin(blue[x], green[x], red[x], _BITS)
         for x in range(side):
             bins[y, x] = line[np.uintp(x * stride)]
     return bins

@@ -112,8 +112,10 @@ class CorrelationFilter:
 
     def learn(self, frame: Frame, box: Box) -> None:
         tuning = self._tuning
-        window = next((window for window in self._searched(frame) if window.suits(box)), None)
-        window = window or self._window(frame, box)
+        searched = self._searched(frame)
+        window = next((window for window in searched if window.suits(box)), None) or self._window(frame, box)
+        # The frame would keep every object's windows, and push each other's out of the CPU's cache.
+        searched.clear()
         self._train(window, box, tuning.inertia, 1)
         colour.learn_colours(self._histograms, window.bins, window.place_of(box), tuning.colour_rate, tuning)
         spectra = size.size_spectra(size.close_up(frame.pixels, box.plain), tuning)

@@ -4,8 +4,9 @@ import numpy as np
 
 from flocktrack.correlation.spectra import CHANNELS, GRID, SUPPORT, back_project, correlate, power_of
 from flocktrack.correlation.tuning import Tuning
-from flocktrack.imaging.compiler import Floats, f32, inlined, kernel
+from flocktrack.imaging.compiler import Floats, brief, f32, inlined, kernel
 from flocktrack.imaging.peaks import vertex
+from flocktrack.imaging.vectors import dot
 
 MIDDLE = (GRID - 1) / 2
 Pair = tuple[float, float]
@@ -17,15 +18,6 @@ def _bell(centre: float, sigma: float) -> Floats:
     for cell in range(GRID):
         bell[cell] = np.exp(max(-0.5 * ((cell - centre) / sigma) ** 2, -20.0))
     return bell
-
-
-@inlined
-def _inner(a: Floats, b: Floats) -> float:
-    left, right = a.ravel(), b.ravel()
-    product = f32(0)
-    for i in range(len(left)):
-        product += left[i] * right[i]
-    return float(product)
 
 
 @inlined
@@ -81,13 +73,13 @@ def train(
         direction = back_project(window, errors, power)
         _confine(direction, cells, tuning)
         effect = correlate(window, direction)
-        cost = _inner(effect, effect) + inertia * typical * _inner(direction, direction)
-        length = f32(_inner(errors, effect) / (cost + 1e-20))
+        cost = dot(effect, effect) + inertia * typical * dot(direction, direction)
+        length = f32(dot(errors, effect) / (cost + 1e-20))
         _add(weights, length, direction)
         _add(scores, length, effect)
 
 
-@kernel
+@brief
 def score_at(scores: Floats, x: float, y: float) -> float:
     """The band-limited score between cells."""
     taps = np.empty((2, GRID), np.float32)
@@ -102,7 +94,7 @@ def score_at(scores: Floats, x: float, y: float) -> float:
     return float(value)
 
 
-@kernel
+@brief
 def find_peak(
     scores: Floats, colours: Floats, spread: float, tuning: Tuning
 ) -> tuple[float, float, float, float]:

@@ -4,8 +4,10 @@ import numpy as np
 
 from flocktrack.box import Box
 from flocktrack.frame import Frame, Pixels
-from flocktrack.imaging.compiler import Floats, f32, inlined, kernel
+from flocktrack.imaging.colours import colour_bin
+from flocktrack.imaging.compiler import Floats, brief, f32, inlined, kernel
 from flocktrack.imaging.sampling import sample
+from flocktrack.imaging.vectors import dot
 from flocktrack.member import Arrays
 
 SIDE = 24
@@ -14,19 +16,13 @@ _RIM = 4
 VIEWS = 12
 """Portraits kept of the target: the first, a running average, and a ring of earlier ones."""
 LOOKALIKES = 12
-COLOURS = 8**3
+COLOUR_BITS = 3
+COLOURS = 8**COLOUR_BITS
 _FRESH_BELOW = 0.8
 """A portrait joins the ring when it matches every kept one by less than this."""
 
 _FALLOFF = np.exp(-0.5 * ((np.arange(SIDE) - (SIDE - 1) / 2) / 6.5) ** 2)
 _WEIGHTS = np.outer(_FALLOFF, _FALLOFF).astype(np.float32)
-
-
-@inlined
-def colour_bin(blue: float, green: float, red: float) -> int:
-    return int(
-        ((np.int32(blue) >> 5) << 6 | (np.int32(green) >> 5) << 3 | np.int32(red) >> 5) & (COLOURS - 1)
-    )
 
 
 @kernel
@@ -38,7 +34,9 @@ def _portrait(pixels: Pixels, box: tuple[float, float, float, float]) -> tuple[F
     colours = np.zeros((2, COLOURS), np.float32)
     for row in range(SIDE):
         for column in range(SIDE):
-            colour = colour_bin(patch[0, row, column], patch[1, row, column], patch[2, row, column])
+            colour = colour_bin(
+                patch[0, row, column], patch[1, row, column], patch[2, row, column], COLOUR_BITS
+            )
             if _RIM <= row < SIDE - _RIM and _RIM <= column < SIDE - _RIM:
                 colours[0, colour] += _WEIGHTS[row, column] ** 3
             else:
@@ -47,21 +45,13 @@ def _portrait(pixels: Pixels, box: tuple[float, float, float, float]) -> tuple[F
         region /= region.sum()
     weights, energy = _WEIGHTS.ravel(), f32(0)
     for plane in patch.reshape(3, -1):
-        mean = _product(plane, weights) / weights.sum()
+        mean = dot(plane, weights) / weights.sum()
         for i in range(len(plane)):
             plane[i] = (plane[i] - mean) * weights[i]
             energy += plane[i] * plane[i]
     # The constant is about one grey level of noise, so that a flat patch matches nothing.
     patch *= f32(1) / np.sqrt(energy + f32(400))
     return patch.ravel(), colours
-
-
-@inlined
-def _product(a: Floats, b: Floats) -> float:
-    product = f32(0)
-    for i in range(len(a)):
-        product += a[i] * b[i]
-    return product  # type: ignore[no-any-return]
 
 
 @inlined
@@ -73,15 +63,15 @@ def _affinity(a: Floats, b: Floats) -> float:
     return affinity  # type: ignore[no-any-return]
 
 
-@kernel
+@brief
 def _best_match(portrait: Floats, gallery: Floats) -> float:
     best = 0.0
     for index in range(len(gallery)):
-        best = max(best, _product(portrait, gallery[index]))
+        best = max(best, dot(portrait, gallery[index]))
     return best
 
 
-@kernel
+@brief
 def _compare(
     portrait: Floats, colours: Floats, views: Floats, palettes: Floats, lookalikes: Floats
 ) -> tuple[float, float, float, float, float, float, float]:
@@ -89,26 +79,26 @@ def _compare(
     return (
         best - _best_match(portrait, lookalikes),
         best,
-        float(_product(portrait, views[0])),
-        float(_product(portrait, views[1])),
+        float(dot(portrait, views[0])),
+        float(dot(portrait, views[1])),
         float(_affinity(colours[0], palettes[0])),
         float(_affinity(colours[0], palettes[1])),
         float(_affinity(colours[0], palettes[1]) - _affinity(colours[1], palettes[1])),
     )
 
 
-@kernel
+@brief
 def _remember(
     portrait: Floats, colours: Floats, views: Floats, palettes: Floats, rate: float, slot: int
 ) -> bool:
     """Returns whether the portrait was fresh enough to take the slot."""
-    fresh = max(_product(portrait, views[0]), _best_match(portrait, views[2:])) < _FRESH_BELOW
+    fresh = max(dot(portrait, views[0]), _best_match(portrait, views[2:])) < _FRESH_BELOW
     if fresh and slot:
         views[slot] = portrait
     average = views[1]
     for i in range(len(average)):
         average[i] += f32(4 * rate) * (portrait[i] - average[i])
-    average *= f32(1) / np.sqrt(_product(average, average) + f32(1e-6))
+    average *= f32(1) / np.sqrt(dot(average, average) + f32(1e-6))
     for region in range(2):
         for colour in range(COLOURS):
             # The floor keeps colours that are long gone from decaying into slow, subnormal numbers.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flocktrack.imaging.compiler import Floats, inlined, kernel
+from flocktrack.imaging.compiler import Floats, brief, inlined
 
 _LIMIT = 1e4
 
@@ -18,7 +18,7 @@ def _layer(values: Floats, weights: Floats, biases: Floats, floor: float) -> Flo
     return out
 
 
-@kernel
+@brief
 def probabilities(
     values: Floats, hidden: Floats, hidden_biases: Floats, output: Floats, biases: Floats
 ) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from flocktrack.box import Box
 from flocktrack.frame import Frame, Pixels
-from flocktrack.imaging.compiler import Floats, f32, inlined, kernel
+from flocktrack.imaging.compiler import Floats, brief, f32, inlined, kernel
 from flocktrack.imaging.lanes import LANES, load, magnitude, splat, total
 from flocktrack.imaging.sampling import sample
 from flocktrack.member import Arrays
@@ -64,7 +64,7 @@ def block_flow(before: Floats, after: Floats, reach: int) -> Floats:
     return flow
 
 
-@kernel
+@brief
 def _camera_shift(flow: Floats) -> tuple[float, float]:
     """The shift that most distinct blocks agree on, or none if few do, as at a cut."""
     blocks = flow.reshape(-1, 3)
@@ -79,7 +79,7 @@ def _camera_shift(flow: Floats) -> tuple[float, float]:
     return (right, down) if most >= len(blocks) // 5 else (0.0, 0.0)
 
 
-@kernel
+@brief
 def _is_cut(before: Floats, after: Floats) -> bool:
     """Whether most of the picture changed, and not merely in brightness."""
     a, b = before.ravel(), after.ravel()

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from flocktrack.box import Box
-from flocktrack.ensemble.appearance import SIDE, Appearance, colour_bin
+from flocktrack.ensemble.appearance import COLOUR_BITS, SIDE, Appearance
 from flocktrack.frame import Frame, Pixels
+from flocktrack.imaging.colours import colour_bin
 from flocktrack.imaging.compiler import Floats, f32, inlined, kernel
 from flocktrack.imaging.lanes import LANES, load, splat, store
 from flocktrack.imaging.peaks import vertex
@@ -84,7 +85,7 @@ def _score(tile: Floats, view: Floats, palettes: Floats) -> Floats:
             planes[0, y, x], planes[1, y, x], planes[2, y, x] = (
                 grey,
                 grey * grey,
-                odds[colour_bin(blue, green, red)],
+                odds[colour_bin(blue, green, red, COLOUR_BITS)],
             )
     greys, squares, likelihoods = _integral(planes[0]), _integral(planes[1]), _integral(planes[2])
     scores = _products(tile, view)

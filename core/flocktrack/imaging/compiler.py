@@ -1,7 +1,6 @@
 """The decorators that compile a function, and where the machine code is kept."""
 
 import contextlib
-import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -9,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite.binding import Linkage
+from numba.core import caching
 from numba.core.compiler import Compiler
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
@@ -24,10 +24,21 @@ f32: Any = np.float32
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 
-def _cache_folder(source: Path) -> str:
-    """A folder named for the source and its imports, since numba misses edits to a callee in another file."""
-    root = Path(numba.config.CACHE_DIR or user_cache_path("flocktrack") / "kernels")
-    return str(root / (module_fingerprint(source) + ("-checked" if numba.config.BOUNDSCHECK else "")))
+class _Locator(caching.UserWideCacheLocator):  # type: ignore[misc]
+    """A folder named for the source and its imports, since numba misses edits to a callee in another file.
+
+    The source's path plays no part, so every installation of one version shares the machine code.
+    """
+
+    def get_cache_path(self) -> str:
+        root = Path(numba.config.CACHE_DIR or user_cache_path("flocktrack") / "kernels")
+        checked = "-checked" if numba.config.BOUNDSCHECK else ""
+        return str(root / f"{module_fingerprint(Path(self._py_file))}-{numba.__version__}{checked}")
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    class _impl_class(caching.CompileResultCacheImpl):  # type: ignore[misc]
+        _locator_classes = (_Locator,)
 
 
 class _SelfContained(Compiler):  # type: ignore[misc]
@@ -54,21 +65,23 @@ class _SelfContained(Compiler):  # type: ignore[misc]
 
 def _compile(function: F, **options: Any) -> F:
     options |= {"pipeline_class": _SelfContained, "no_cfunc_wrapper": True}
-    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)(function)
-    configured = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_folder(Path(inspect.getfile(function)))
+    compiled = numba.njit(fastmath=_FAST_MATH, error_model="numpy", **options)(function)
     # With no writable folder the kernel is compiled on every start.
     with contextlib.suppress(RuntimeError):
-        compiled.enable_caching()
-    numba.config.CACHE_DIR = configured
+        compiled._cache = _Cache(function)
     return cast(F, compiled)
 
 
 def kernel(function: F) -> F:
     """Compile, with the GIL released."""
+    return _compile(function, nogil=True)
+
+
+def brief(function: F) -> F:
+    """A kernel of some microseconds, which keeps the GIL: winning it back would take longer."""
     return _compile(function)
 
 
 def inlined(function: F) -> F:
-    """A kernel small enough to be copied into its callers' inner loops."""
+    """A brief kernel, small enough to be copied into its callers' inner loops."""
     return _compile(function, forceinline=True)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from flocktrack.frame import Pixels
-from flocktrack.imaging.compiler import Floats, f32, inlined, kernel
+from flocktrack.imaging.compiler import Floats, brief, f32, inlined, kernel
 from flocktrack.imaging.sampling import sample
 from flocktrack.siamese.tuning import Tuning
 
@@ -60,7 +60,7 @@ def _change(ratio: float) -> float:
     return max(ratio, 1 / ratio)
 
 
-@kernel
+@brief
 def best_cell(
     logits: Floats, distances: Floats, width: float, height: float, tuning: Tuning
 ) -> tuple[tuple[float, float, float, float], float, float, float]:
@@ -92,7 +92,7 @@ def best_cell(
     return box, logit, kept, rival
 
 
-@kernel
+@brief
 def signature(features: Floats, right: float, down: float) -> Floats:
     """The features of 3×3 cells around a point this far from the crop's centre, at unit length.
 
