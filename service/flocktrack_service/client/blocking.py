@@ -7,17 +7,11 @@ import threading
 from collections.abc import Callable, Coroutine, Generator, Iterable, Iterator
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from flocktrack_service.client.aio import (
-    DEFAULT_URL,
-    WINDOW,
-    AsyncClient,
-    AsyncSession,
-    OnError,
-    result_of,
-)
+from flocktrack_service.client.aio import DEFAULT_URL, AsyncClient
 from flocktrack_service.client.frames import Encoding, Frame, Image, Outgoing
 from flocktrack_service.client.link import Link
 from flocktrack_service.client.lossless import LosslessLink
+from flocktrack_service.client.session import WINDOW, AsyncSession, OnError, result_of
 from flocktrack_service.protocol import Mode, Reply, Result
 
 T = TypeVar("T")

@@ -1,19 +1,28 @@
 """REST calls that are repeated while the failure is a passing one."""
 
 import asyncio
+import contextlib
 import random
 import time
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 from pydantic import ValidationError
 
+from flocktrack.errors import InvalidOption
 from flocktrack_service.errors import ErrorCode, ServiceError
 from flocktrack_service.protocol import Problem, is_loopback
 
+JSON = {"Content-Type": "application/json"}
 _CLOSING_STREAM_SECONDS = 2
 """How long the server may need to notice that our own stream has closed."""
+
+
+def segment(id: str) -> str:
+    """One segment of a path, even for an id such as `..` or `a/b`."""
+    return quote(id, safe="").replace(".", "%2E")
 
 
 def pauses() -> Iterator[float]:
@@ -24,14 +33,23 @@ def pauses() -> Iterator[float]:
         pause = min(2 * pause, 1.0)
 
 
+def _address(url: str) -> httpx.URL:
+    with contextlib.suppress(httpx.InvalidURL):
+        address = httpx.URL(url)
+        if url.startswith(("http://", "https://")) and address.host and 0 < (address.port or 80) < 2**16:
+            return address
+    raise InvalidOption(f"a server's URL is http://HOST:PORT or https://HOST:PORT, unlike {url!r}")
+
+
 class Endpoint:
     def __init__(self, url: str, api_key: str | None, timeout: float) -> None:
-        if not url.startswith(("http://", "https://")):
-            raise ValueError(f"the server's URL starts with http:// or https://, unlike {url!r}")
+        address = _address(url)
+        if api_key and not (api_key.isascii() and api_key.strip().isprintable()):
+            raise InvalidOption("the API key holds a character that is not printable ASCII")
         self.url = url.rstrip("/")
         self.timeout = timeout
         self.headers = {"Authorization": f"Bearer {api_key.strip()}"} if api_key else {}
-        self.use_proxy = not is_loopback(httpx.URL(url).host)
+        self.use_proxy = not is_loopback(address.host)
         self.http = httpx.AsyncClient(headers=self.headers, timeout=timeout, trust_env=self.use_proxy)
 
     def unreachable(self, cause: object) -> ServiceError:
@@ -51,6 +69,8 @@ class Endpoint:
         while True:
             try:
                 response = await self.http.request(method, self.url + path, **request)
+            except httpx.ConnectError as cause:
+                error = self.unreachable(f"{cause}; is `flocktrack serve` running there?")
             except httpx.TransportError as cause:
                 error = self.unreachable(cause)
             else:
