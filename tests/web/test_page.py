@@ -12,6 +12,7 @@ from flocktrack_service.api.pages import WEB
 from flocktrack_service.exports import from_cell
 from flocktrack_toolkit.drawing import LOST_COLOUR, MEMBER_COLOURS
 from flocktrack_toolkit.footage import Video
+from flocktrack_toolkit.tracking import track
 from tests.service.forks import Replica
 from tests.service.servers import Relay, ThreadServer, wait_until
 from tests.web.browser import box_of
@@ -104,6 +105,35 @@ def test_edits_on_any_frame_reach_the_export_and_the_python_sample(visit, clip, 
     printed = run_sample(playground, clip.parent, monkeypatch)
     assert printed.keys() == exported.keys()
     assert min(box.overlap(exported[key]) for key, box in printed.items()) > 0.9
+
+
+def test_the_drawn_boxes_can_be_saved_for_the_command(visit, clip, tmp_path):
+    playground = visit()
+    playground.open_file(clip)
+    playground.draw(SCENE.box())
+    playground.rename(0, "007")
+    playground.seek(5)
+    playground.draw(SCENE.box(5, target=1))
+    playground.seek(8)
+    playground.row(0).get_by_label("End here").click()
+    expect(playground.row(0)).to_contain_text("absent")
+    (tmp_path / "boxes.csv").write_text(playground.export("boxes"))
+    frames = track(clip, tmp_path / "boxes.csv", tracker="fot").frames
+    assert_follows({n: found["007"].box for n, found in frames.items() if found["007"].box}, range(8))
+    assert_follows({n: found["2"].box for n, found in frames.items() if "2" in found}, range(5, 30), target=1)
+
+
+def test_a_cvat_export_takes_a_label_and_an_early_export_says_that_it_is_short(visit, clip):
+    playground = visit()
+    playground.open_file(clip)
+    playground.draw(SCENE.box())
+    playground.page.select_option("#format", "cvat")
+    playground.page.get_by_label("Label in CVAT").fill("car & van")
+    assert ElementTree.fromstring(playground.export("cvat")).find("track").get("label") == "car & van"
+    expect(playground.page.locator("#exported")).to_contain_text("not tracked yet")
+    playground.play_to_end()
+    playground.export("cvat")
+    expect(playground.page.locator("#exported")).to_have_text("Saved frames 0 to 29 as clip-tracks.xml.")
 
 
 def test_choosing_a_tracker_goes_on_in_a_new_session_from_the_boxes_on_show(visit, clip):

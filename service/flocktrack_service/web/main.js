@@ -9,7 +9,7 @@ import { CameraPlayer } from "./play/camera-player.js";
 import { ClipPlayer } from "./play/clip-player.js";
 import { renderCode } from "./views/code.js";
 import { byId, download, setText } from "./views/dom.js";
-import { exportTracks } from "./views/export.js";
+import { exportBoxes, exportTracks } from "./views/export.js";
 import { ObjectList } from "./views/objects.js";
 import { Stage } from "./views/stage.js";
 import { Timeline } from "./views/timeline.js";
@@ -131,8 +131,11 @@ byId("suggest").onclick = async () => {
 };
 byId("dismiss").onclick = () => (byId("problem").hidden = true);
 byId("export").onclick = reporting(async () => {
-  setText(byId("exported"), await exportTracks(player, client, byId("format").value));
+  const [format, label] = [byId("format").value, byId("label").value.trim() || "object"];
+  const saved = format === "boxes" ? exportBoxes(player, client) : exportTracks(player, client, format, label);
+  setText(byId("exported"), await saved);
 });
+byId("format").onchange = ({ target }) => (byId("label-row").hidden = target.value !== "cvat");
 byId("copy").hidden = !navigator.clipboard;
 byId("copy").onclick = reporting(async () => {
   await navigator.clipboard.writeText(byId("code").textContent);

@@ -5,7 +5,7 @@ import { download } from "./dom.js";
 const SUFFIXES = { csv: ".csv", jsonl: ".jsonl", mot: ".txt", cvat: ".xml" };
 
 /** Resolves to a sentence that says what was saved. */
-export async function exportTracks(player, client, format) {
+export async function exportTracks(player, client, format, label) {
   const { source, tracks } = player;
   const ids =
     format === "mot" ? motNumbers(tracks.all) : new Map(tracks.all.map((track) => [track, track.name]));
@@ -20,21 +20,45 @@ export async function exportTracks(player, client, format) {
       }
       if (!objects.length) continue;
       Object.assign(span, { first: span.first ?? frame, last: frame });
-      yield { frame, timestamp: player.timeOf(frame), dropped: 0, saved_frame: null, objects };
+      yield result(player, frame, objects);
     }
   }
 
   const { name: video, width, height } = source;
   const isAtEnd =
     tracks.through === player.last && tracks.all.some((track) => tracks.estimate(track, player.last));
-  const file = await client.export(results(), { format, video, width, height, more_frames: !isAtEnd });
-  const name = `${video.replace(/\.[^.]*$/, "")}-tracks${SUFFIXES[format]}`;
+  const file = await client.export(results(), { format, video, width, height, label, more_frames: !isAtEnd });
+  const name = `${stem(video)}-tracks${SUFFIXES[format]}`;
   download(file, name);
   const renumbered = [...ids]
     .filter(([track, id]) => track.name !== id)
     .map(([{ name }, id]) => `${name} is ${id}`);
   const numbering = renumbered.length ? ` MOTChallenge ids are numbers: ${renumbered.join(", ")}.` : "";
-  return `Saved frames ${span.first} to ${span.last} as ${name}.${numbering}`;
+  const isUnfinished = tracks.through < player.last && tracks.all.some((track) => track.isFollowedAt(player.last));
+  const rest = isUnfinished ? " The rest is not tracked yet: play to the end first." : "";
+  return `Saved frames ${span.first} to ${span.last} as ${name}.${rest}${numbering}`;
+}
+
+/** What the user drew, as a file for `flocktrack track --boxes`. Resolves to a sentence that says so. */
+export async function exportBoxes(player, client) {
+  const { source, tracks } = player;
+  if (player.live) throw new Error("a webcam's boxes cannot be tracked again; choose another format");
+  const frames = [...new Set(tracks.all.flatMap((track) => [...track.marks.keys()]))].sort((a, b) => a - b);
+  const drawn = (box) => ({ box, confidence: box ? 1 : 0, status: box ? "tracking" : "lost", tracker: null });
+  const results = frames.map((frame) => {
+    const marked = tracks.all.filter((track) => track.marks.has(frame));
+    const objects = marked.map((track) => ({ id: track.name, ...drawn(track.marks.get(frame)) }));
+    return result(player, frame, objects);
+  });
+  const name = `${stem(source.name)}-boxes.csv`;
+  download(await client.export(results, { format: "csv", video: source.name }), name);
+  return `Saved your boxes as ${name}, for flocktrack track --boxes.`;
+}
+
+const stem = (name) => name.replace(/\.[^.]*$/, "");
+
+function result(player, frame, objects) {
+  return { frame, timestamp: player.timeOf(frame), dropped: 0, saved_frame: null, objects };
 }
 
 /** To the digits that the files have, so that a long track fits the limit on a request. */
