@@ -85,6 +85,22 @@ def test_the_output_can_be_edited_and_given_back_as_boxes(command, walk, tmp_pat
     assert [row["tracker"] == "" for row in rows] == [True] * 10 + [False] * 30
 
 
+def test_giving_back_a_whole_output_says_that_it_is_only_copied(command, walk):
+    first = command("track", walk, "--box", FIRST, "--tracker", "fot", "--out", "first.csv")
+    again = command("track", walk, "--boxes", "first.csv", "--tracker", "fot")
+    assert "note:" not in first.err
+    assert "object '1' has boxes on 40 consecutive frames" in again.err
+
+
+@pytest.mark.parametrize(
+    ("boxes", "is_noted"),
+    [(["90,60,120,100"], True), (["140,60,40,40"], False), (["90,60,120,100", "100,9,30,30"], False)],
+)
+def test_a_box_that_looks_like_two_corners_is_pointed_out(command, walk, boxes, is_noted):
+    ran = command("track", walk, *(f"--box={box}" for box in boxes), "--tracker", "fot", "--frames", "0-1")
+    assert (ran.code, "two corners" in ran.err, "write 90,60,30,40" in ran.err) == (0, is_noted, is_noted)
+
+
 def test_losses_and_crossings_are_listed_for_review(tmp_path):
     targets = [Target(line((30, 50), (2, 0)), (32, 32)), Target(line((130, 72), (-2, 0)), (32, 32), look=1)]
     scene = replace(WALK, frames=70, targets=targets, light=lambda frame: frame < 45)
@@ -136,6 +152,12 @@ def test_names_that_mot_cannot_hold_are_written_beside_it(walk, tmp_path):
         (["--box", "500,2,30,40"], "wholly outside the 160x120 picture"),
         (["--box", "1,2,30,40@40"], "walk.mp4 ends before frame 40"),
         (["--box", "a=9,9,30,40"], "already has another box on frame 0"),
+        (["--box", "boxes.csv"], "for a file, give --boxes"),
+        (["--boxes", "1,2,30,40"], "for one box, give --box 1,2,30,40"),
+        (["--server", "localhost:8000"], "a server's URL is http://HOST:PORT"),
+        (["--server", "http://localhost:port"], "a server's URL is http://HOST:PORT"),
+        (["--server", "http://localhost:80000"], "a server's URL is http://HOST:PORT"),
+        (["--server", "http://localhost:1", "--api-key", "“secret”"], "not printable ASCII"),
         (["--frames", "9-3"], "--frames takes the first and the last frame"),
         (["--frames", "50-", "--out", "a.csv"], "ends before frame 50"),
     ],

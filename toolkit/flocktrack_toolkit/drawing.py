@@ -56,9 +56,12 @@ def draw_box(picture: Pixels, box: Box, colour: str, bold: bool = True) -> None:
     cv2.rectangle(picture, corners[0], corners[1], _bgr(colour), thickness, cv2.LINE_AA, fraction_bits)
 
 
-def annotate(pixels: Picture, estimates: Mapping[str, Estimate]) -> Pixels:
+def annotate(pixels: Picture, estimates: Mapping[str, Estimate], frame: int | None = None) -> Pixels:
     """A copy with each box labelled. An uncertain box is thin, and lost objects are listed in the corner."""
     picture = canvas(pixels)
+    if frame is not None:
+        # Players show times, but corrections and the stretches to review go by frame.
+        _label(picture, f"frame {frame}", picture.shape[1], 0, DRAWN_COLOUR)
     for id, estimate in estimates.items():
         if box := estimate.box:
             colour, sure = colour_of(estimate.tracker), estimate.status is Status.TRACKING

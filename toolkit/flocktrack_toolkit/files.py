@@ -12,7 +12,9 @@ def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise InvalidInput(f"{path} is not UTF-8 text; save it again as UTF-8") from None
+        raise InvalidInput(
+            f"{path} is not UTF-8 text; save it again as UTF-8 (in Excel, CSV UTF-8)"
+        ) from None
 
 
 def number(cell: str) -> float:

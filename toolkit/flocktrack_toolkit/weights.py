@@ -73,7 +73,8 @@ def _download(url: str, checksum: str) -> bytes:
     except httpx.HTTPError as error:
         reason = str(error).splitlines()[0] if str(error) else type(error).__name__
         raise InvalidInput(
-            f"cannot download {url}: {reason}; fetch it another way and use --from DIR"
+            f"cannot download {url}: {reason}; "
+            f"fetch {' and '.join(CHECKSUMS)} from that folder another way, and use --from DIR"
         ) from None
     if not _matches(content, checksum):
         raise InvalidInput(f"{url} does not have the expected SHA-256 {checksum}; nothing was installed")

@@ -12,13 +12,17 @@ from flocktrack_toolkit.cli.terminal import complain
 from flocktrack_toolkit.errors import EXPECTED
 
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(demo.demo)
+app.command(short_help="Try the service on a clip.")(demo.demo)
 app.command()(serve.serve)
-app.command()(track.track)
+app.command(short_help="Follow boxes through videos or a camera.")(track.track)
 app.command()(evaluate.evaluate)
-app.command()(evaluate.flock_tables)
+app.command(short_help="Reproduce the Flock of Trackers paper's tables.")(evaluate.flock_tables)
 app.command()(train.train)
 app.add_typer(models.app, name="models")
 

@@ -2,13 +2,13 @@
 
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from flocktrack_toolkit.cli.terminal import TRACKER_HELP, output, progress
+from flocktrack_toolkit.cli.terminal import TRACKER_HELP, output, progress, waiting
 from flocktrack_toolkit.cli.track import BOX_HELP, show_review
 from flocktrack_toolkit.errors import InvalidInput
 
@@ -17,7 +17,7 @@ def demo(
     video: Annotated[
         Path | None, Argument(help="Your own video or image folder.", show_default="a generated clip")
     ] = None,
-    box: Annotated[list[str] | None, Option(help=BOX_HELP)] = None,
+    box: Annotated[list[str] | None, Option(metavar="x,y,w,h", help=BOX_HELP)] = None,
     tracker: Annotated[str, Option(help=TRACKER_HELP)] = "auto",
     out: Annotated[Path, Option("--out", "-o", help="The folder to write to.")] = Path("flocktrack-demo"),
     port: Annotated[int | None, Option(min=1, max=65535, show_default="a free one")] = None,
@@ -52,8 +52,12 @@ def demo(
     run.check(job, outputs)
     check_outputs([drawn], job.footage.files)
 
-    output.print("Starting the service. The first start compiles the trackers, which can take minutes.")
-    with LocalServer(port=port) as server:
+    output.print(
+        "Starting the service. The first start compiles the trackers, which takes about two minutes."
+    )
+    with ExitStack() as stack:
+        with waiting("starting"):
+            server = stack.enter_context(LocalServer(port=port))
         frames: dict[int, run.Estimates] = {}
         engine, began = run.engine_for(tracker, Server(server.url)), time.perf_counter()
         with progress("streaming", job.footage.expected) as advance:
@@ -68,7 +72,9 @@ def demo(
             )
         show_review(summary.review)
         with progress("drawing", summary.frames) as advance, closing(job.footage.read()) as shots:
-            pictures = (shot._replace(pixels=annotate(shot.pixels, frames[shot.frame])) for shot in shots)
+            pictures = (
+                shot._replace(pixels=annotate(shot.pixels, frames[shot.frame], shot.frame)) for shot in shots
+            )
             write_video(drawn, pictures, job.footage.rate, advance)
         output.print(f"Wrote {drawn} and {outputs.table}")
         if sys.stdout.isatty() if stay is None else stay:

@@ -39,6 +39,7 @@ def evaluate(
 ) -> None:
     """Score trackers on footage with ground truth."""
     from flocktrack_toolkit.choice import Choice
+    from flocktrack_toolkit.cli.compiling import warm_up
     from flocktrack_toolkit.errors import InvalidInput
     from flocktrack_toolkit.evaluation import evaluate, report
     from flocktrack_toolkit.evaluation.datasets import find_sequences
@@ -58,6 +59,7 @@ def evaluate(
             others[label] = list(map(evaluate.read_result, files, sequences))
             inputs += files
     check_outputs(filter(None, [json, html]), inputs)
+    warm_up({choice.name for choice in choices.values()})
 
     with progress("evaluating", sum(map(len, sequences))) as advance:
         outcomes = others | evaluate.evaluate(
@@ -89,11 +91,13 @@ def flock_tables(
     markdown: Annotated[bool, Option("--markdown", help="Print the tables as Markdown.")] = False,
 ) -> None:
     """Reproduce Tables 2 to 6 of the Flock of Trackers paper on TLD's first six sequences."""
+    from flocktrack_toolkit.cli.compiling import warm_up
     from flocktrack_toolkit.evaluation import paper
     from flocktrack_toolkit.evaluation.datasets import find_sequences
 
     prepare_process()
     sequences = paper.pick(find_sequences(dataset))
+    warm_up(["fot"])
     with progress("measuring", sum(map(len, sequences))) as advance:
         tables = paper.tables(sequences, jobs or cores(), advance)
     for table in tables:

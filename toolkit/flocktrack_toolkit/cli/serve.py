@@ -1,6 +1,7 @@
 """`flocktrack serve`. Its flags are the service's settings."""
 
 import inspect
+import logging
 from typing import Annotated, Any
 
 import typer
@@ -16,8 +17,10 @@ def serve(**flags: Any) -> None:
     try:
         settings = Settings(**{name: value for name, value in flags.items() if value is not None})
         from flocktrack_service import server
+        from flocktrack_toolkit.cli import compiling
 
-        server.serve(settings)
+        with compiling.notices(logging.getLogger("flocktrack").info):
+            server.serve(settings)
     except ValueError as error:
         reason = first_problem(error) if isinstance(error, ValidationError) else str(error)
         typer.echo(f"error: {reason.removeprefix('Value error, ')}", err=True)

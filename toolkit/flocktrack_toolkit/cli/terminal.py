@@ -8,7 +8,15 @@ from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    SpinnerColumn,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
 from rich.table import Table
 
 output = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -42,6 +50,15 @@ def show_table(title: str, header: list[str], rows: list[list[str]], markdown: b
     console = Console(markup=False, emoji=False, highlight=False)
     console.width = max(output.width, narrowest) if output.is_terminal and not markdown else 10_000
     console.print(table)
+
+
+@contextmanager
+def waiting(title: str) -> Iterator[None]:
+    """A running clock on standard error, if that is a terminal."""
+    columns = SpinnerColumn(), TextColumn(title), TimeElapsedColumn()
+    with Progress(*columns, console=messages, transient=True, disable=not messages.is_terminal) as clock:
+        clock.add_task(title, total=None)
+        yield
 
 
 @contextmanager

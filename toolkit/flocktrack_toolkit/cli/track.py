@@ -17,10 +17,13 @@ from flocktrack_toolkit.runner import prepare_process
 
 if TYPE_CHECKING:
     from flocktrack_toolkit.tracking.batch import Batch
+    from flocktrack_toolkit.tracking.engines import Local, Remote
     from flocktrack_toolkit.tracking.job import Job
     from flocktrack_toolkit.tracking.review import Stretch
 
-BOX_HELP = "x,y,w,h in pixels. Repeat it for more objects; ID=x,y,w,h@FRAME gives a name and a frame."
+BOX_HELP = (
+    "In pixels from the top left. Repeat it for more objects; ID=x,y,w,h@FRAME gives a name and a frame."
+)
 
 
 def track(
@@ -28,7 +31,7 @@ def track(
         str | None,
         Argument(help="A video, a folder of images, a camera's number, or an rtsp:// or http:// address."),
     ] = None,
-    box: Annotated[list[str] | None, Option(help=BOX_HELP)] = None,
+    box: Annotated[list[str] | None, Option(metavar="x,y,w,h", help=BOX_HELP)] = None,
     boxes: Annotated[
         Path | None, Option(help="A CSV file of frame,id,x,y,width,height. Without a source, also video.")
     ] = None,
@@ -74,7 +77,8 @@ def track(
     if source is None:
         if not boxes or not out or box or video:
             raise InvalidInput(
-                "name a video to track; or, for many videos, give --boxes FILE and --out FOLDER"
+                "name the video first, as in `flocktrack track clip.mp4 --box x,y,w,h`; "
+                "or, for many videos, give --boxes FILE and --out FOLDER"
             )
         planned = batch.plan(
             boxes,
@@ -91,12 +95,17 @@ def track(
 
     if not box and not boxes:
         raise InvalidInput("give a box to follow, as --box x,y,w,h or in --boxes FILE")
+    if boxes and not boxes.exists() and str(boxes).count(",") == 3:
+        raise InvalidInput(f"--boxes takes a file; for one box, give --box {boxes}")
     if videos:
         raise InvalidInput("--videos is for many videos; for one, give --video FILE")
     marks = parse_marks(box or [], start) + (marks_for(source, boxes) if boxes else [])
     job = Job(run.open_source(source), marks, start, stop, backwards)
     outputs = Outputs(out or STANDARD_OUTPUT, format, video, label)
     run.check(job, outputs, filter(None, [boxes]))
+    for doubt in job.doubts():
+        messages.print(f"note: {doubt}")
+    _warm_up(engine)
     began = time.perf_counter()
     try:
         with progress("tracking", _length(job), shown=bool(out) or not sys.stdout.isatty()) as advance:
@@ -128,6 +137,11 @@ def _track_many(batch: "Batch", jobs: int) -> int:
     for name, error in batch.unreadable.items():
         complain(f"{name}: {error}")
     waiting = [task for task in batch.tasks if not task.is_done()]
+    for task in waiting:
+        for doubt in task.job.doubts():
+            messages.print(f"note: {task.job.footage.name}: {doubt}")
+    if waiting:
+        _warm_up(waiting[0].engine)
     tracked = 0
     with progress("tracking", sum(_length(task.job) or 0 for task in waiting)) as advance:
         for task, result in run_all(perform, waiting, jobs, advance):
@@ -145,6 +159,15 @@ def _track_many(batch: "Batch", jobs: int) -> int:
     if failed:
         complain(f"not tracked: {', '.join(failed)}")
     return 1 if failed else 0
+
+
+def _warm_up(engine: "Local | Remote") -> None:
+    from flocktrack_toolkit.tracking.engines import Local
+
+    if isinstance(engine, Local):
+        from flocktrack_toolkit.cli.compiling import warm_up
+
+        warm_up([engine.tracker.partition(":")[0]])
 
 
 def _frame_range(text: str) -> tuple[int, int | None]:

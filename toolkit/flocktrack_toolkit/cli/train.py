@@ -10,7 +10,7 @@ from typer import Option
 
 import flocktrack
 from flocktrack.ensemble.selector import MAX_MEMBERS
-from flocktrack.members import member_factory
+from flocktrack.members import BUILT_IN, member_factory
 from flocktrack.presets import ENSEMBLES
 from flocktrack_toolkit.cli import terminal
 from flocktrack_toolkit.cli.evaluate import Dataset, Jobs
@@ -19,7 +19,9 @@ from flocktrack_toolkit.errors import InvalidInput
 
 def train(
     dataset: Dataset,
-    output: Annotated[Path, Option(help="The selector file to write.", show_default=False)],
+    output: Annotated[
+        Path, Option("--output", "--out", "-o", help="The selector file to write.", show_default=False)
+    ],
     members: Annotated[
         str | None,
         Option(
@@ -42,6 +44,7 @@ def train(
     """Train a selector on footage with ground truth."""
     if not find_spec("sklearn"):
         raise InvalidInput("training needs scikit-learn: install flocktrack with its train extra")
+    from flocktrack_toolkit.cli.compiling import warm_up
     from flocktrack_toolkit.evaluation.datasets import find_sequences
     from flocktrack_toolkit.evaluation.scores import Measure
     from flocktrack_toolkit.files import check_outputs, completing
@@ -54,6 +57,7 @@ def train(
     tracker = tracker or _suited_to(set(factories))
     sequences = find_sequences(dataset)
     check_outputs([output], [path for sequence in sequences for path in sequence.files])
+    warm_up([tracker, *factories.keys() & BUILT_IN.keys()])
 
     course = trainer.Course(ENSEMBLES[tracker], factories, rounds, episodes, seed)
     total = len(sequences) * sum(course.episodes_in(round) for round in range(rounds))

@@ -1,8 +1,10 @@
 """What to track, and the order in which frames and boxes are shown to the tracker."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 
 from flocktrack import Box, Estimate
 from flocktrack.errors import InvalidBox
@@ -15,6 +17,9 @@ from flocktrack_toolkit.tracking.marks import Mark
 
 ABSENT = replace(LOST)
 """Equal to `LOST`, but another object: the user said so, and there is nothing to review."""
+
+COPIED_FRAMES = 25
+"""Nobody draws this many boxes on consecutive frames: they are an earlier run's output."""
 
 Edits = dict[int, dict[str, Box | None]]
 
@@ -57,8 +62,7 @@ class Job:
         """The marks that lie outside the picture or after the end. Raises if the footage cannot be read."""
         if self.footage.live:
             return []
-        size = picture_size(next(iter(self.footage)))
-        problems, end = [], None
+        size, problems, end = self._size, [], None
         for mark in sorted(self.marks, key=lambda mark: mark.frame):
             # The declared length is only a hint, so a mark beyond it is looked up.
             if (
@@ -75,6 +79,33 @@ class Job:
             except InvalidBox as error:
                 problems.append(mark.problem(error))
         return problems
+
+    def doubts(self) -> Iterator[str]:
+        """What is allowed, but probably not what the user meant."""
+        if self.footage.live:
+            return
+        width, height = self._size
+        drawn = [(mark, box) for mark in self.marks if (box := self.edits[mark.frame][mark.id])]
+        # Corners always pass this test, so one box that fails it clears the others.
+        if all(box.x < box.width <= width and box.y < box.height <= height for _, box in drawn):
+            for mark, box in drawn:
+                if box.x + box.width > width or box.y + box.height > height:
+                    yield mark.problem(
+                        f"it reaches outside the {width}x{height} picture; if those are two corners, write "
+                        f"{box.x:g},{box.y:g},{box.width - box.x:g},{box.height - box.y:g}"
+                    )
+                    break
+        repeats = Counter(mark.id for mark, _ in drawn if mark.id in self.edits.get(mark.frame - 1, ()))
+        for id, count in repeats.items():
+            if count >= COPIED_FRAMES:
+                yield (
+                    f"object {id!r} has boxes on {count + 1} consecutive frames, which are only copied; "
+                    "to track on from a correction, delete the rows after it"
+                )
+
+    @cached_property
+    def _size(self) -> tuple[int, int]:
+        return picture_size(next(iter(self.footage)))
 
     def follow_backwards(self, engine: Local | Remote) -> Followed:
         """Each object from its first box back to `start`, last frame first."""

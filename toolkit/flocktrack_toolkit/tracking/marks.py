@@ -42,7 +42,8 @@ def parse_marks(texts: Iterable[str], first_frame: int = 0) -> list[Mark]:
             box = Box.checked([number(value) for value in re.split(r"\s*,\s*|\s+", values.strip(" []()"))])
             marks.append(Mark(_frame(frame) if at else first_frame, id or next(free), box, f"--box {text}"))
         except ValueError as error:
-            raise InvalidInput(f"--box {text}: {error}") from None
+            reason = "for a file, give --boxes" if text.lower().endswith(".csv") else error
+            raise InvalidInput(f"--box {text}: {reason}") from None
     return marks
 
 
@@ -138,7 +139,8 @@ def _header(lines: Iterator[str], path: Path) -> tuple[int, str, list[str]]:
                     raise InvalidInput(f"{path}, line {line_number}: there are two columns named {twice[0]}")
                 return line_number, delimiter, _names(next(csv.reader([line], delimiter=delimiter)))
             fewest_missing = min(fewest_missing, missing, key=len)
-    raise InvalidInput(f"{path} needs a header with {','.join(_NEEDED)}; it lacks {','.join(fewest_missing)}")
+    lacks = f"; it lacks {','.join(fewest_missing)}" if len(fewest_missing) < len(_NEEDED) else ""
+    raise InvalidInput(f"{path} must be a CSV file with the header {','.join(_NEEDED)}{lacks}")
 
 
 def _names(cells: list[str]) -> list[str]:
