@@ -1,9 +1,10 @@
 """Clocks, and the tables that show them."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import psutil
@@ -78,7 +79,8 @@ def on_cores(cores: int) -> Iterator[None]:
 
     def allow(allowed: list[int]) -> None:
         for thread in psutil.Process().threads():
-            psutil.Process(thread.id).cpu_affinity(allowed)
+            with suppress(ProcessLookupError):  # It has just ended.
+                os.sched_setaffinity(thread.id, allowed)
 
     allow(every[:cores])
     try:
