@@ -1,4 +1,8 @@
-PYTHON ?= python3
+# The first Python on the path for which every dependency has wheels.
+SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))
+FOUND = $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$name -c '$(SUPPORTED)' 2>/dev/null && echo $$name && break; done)
+PYTHON ?= $(or $(FOUND),$(error found no Python from 3.11 to 3.14; install one, or give PYTHON=PATH))
 BIN := .venv/bin
 LOCKED := --quiet --disable-pip-version-check --constraint requirements.lock
 
@@ -38,13 +42,13 @@ lock:
 		--quiet --output-file requirements.lock
 
 clean:
-	rm -rf .venv .venv-peers flocktrack-demo
+	rm -rf .venv .venv-peers .venv-adapters flocktrack-demo
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml requirements.lock | $(BIN)/pip
-	@echo "Installing flocktrack into .venv"
+	@echo "Installing flocktrack into .venv, which takes about a minute."
 	@$(BIN)/pip install $(LOCKED) --editable .
 	@touch $@
 

@@ -25,7 +25,7 @@ class _Notices(event.Listener):  # type: ignore[misc]
     def on_start(self, compiling: event.Event) -> None:
         if self._began is None:
             self._began = self._said_at = time.monotonic()
-            self._say("Compiling the trackers for this machine, which takes up to two minutes.")
+            self._say("Compiling the trackers for this machine, which takes a minute or two.")
             if compiling.data["dispatcher"].stats.cache_path is None:
                 self._say("No cache folder is writable, so every start compiles. Set NUMBA_CACHE_DIR to one.")
 

@@ -53,7 +53,7 @@ def demo(
     check_outputs([drawn], job.footage.files)
 
     output.print(
-        "Starting the service. The first start compiles the trackers, which takes about two minutes."
+        "Starting the service. The first start compiles the trackers, which takes a minute or two."
     )
     with ExitStack() as stack:
         with waiting("starting"):

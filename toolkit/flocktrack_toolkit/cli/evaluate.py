@@ -59,7 +59,8 @@ def evaluate(
             others[label] = list(map(evaluate.read_result, files, sequences))
             inputs += files
     check_outputs(filter(None, [json, html]), inputs)
-    warm_up({choice.name for choice in choices.values()})
+    # Making a group checks its options, which should not wait for a compile.
+    warm_up({choice.group().name for choice in choices.values()})
 
     with progress("evaluating", sum(map(len, sequences))) as advance:
         outcomes = others | evaluate.evaluate(
