@@ -12,11 +12,11 @@ from flocktrack.errors import InvalidOption
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_BY_DEFAULT = 4
+MOST_BY_DEFAULT = 4
 """A fifth or more of a frame's work holds the GIL, so further threads would only wait for it."""
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -28,7 +28,7 @@ def use_threads(count: int | None = None) -> None:
     global _helpers, _pool
     if count is not None and (not isinstance(count, int) or count < 1):
         raise InvalidOption(f"the count of threads is a whole number from 1 up, not {count!r:.60}")
-    _helpers = (count or min(_cores(), _MOST_BY_DEFAULT)) - 1
+    _helpers = (count or min(cores(), MOST_BY_DEFAULT)) - 1
     _pool = ThreadPoolExecutor(max(_helpers, 1), "flocktrack-objects")
 
 

@@ -1,6 +1,5 @@
 """The operator's settings. Each is a `FLOCKTRACK_*` variable and a flag of `flocktrack serve`."""
 
-import os
 from typing import Literal, Self
 
 from platformdirs import user_state_path
@@ -8,14 +7,11 @@ from pydantic import Field, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from flocktrack import MAX_OBJECT_BYTES
+from flocktrack.threads import cores
 from flocktrack_service.protocol import MAX_TTL, is_loopback, max_header_bytes
 
 MB = 1_000_000
 MIN_SECRET_LENGTH = 16
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _default_store() -> str:
@@ -45,7 +41,7 @@ class Settings(BaseSettings):
     ttl: float | None = Field(
         None, ge=1, le=MAX_TTL, description="Idle seconds until a session without its own ttl is deleted."
     )
-    threads: int = Field(default_factory=_cores, ge=1, description="Cores to use. By default all.")
+    threads: int = Field(default_factory=cores, ge=1, description="Cores to use. By default all.")
     save_interval: float = Field(1.0, gt=0, description="Seconds between a busy session's saves.")
     unload_after: float = Field(60.0, gt=0, description="Idle seconds until a session leaves memory.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="Least to log.")

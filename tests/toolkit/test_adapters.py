@@ -41,7 +41,7 @@ def ask(picture, shapes, states):
         "shapes": shapes,
         "states": states,
     }
-    return json.loads(json.dumps(cvat.answer(json.loads(json.dumps(body)), Choice.parse("fot"))))
+    return json.loads(cvat.answer(json.loads(json.dumps(body)), Choice.parse("fot")).model_dump_json())
 
 
 def corners(box):

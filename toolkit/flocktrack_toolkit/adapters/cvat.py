@@ -1,22 +1,24 @@
 """A tracker function for CVAT, run by Nuclio. CVAT holds the state between calls."""
 
-import base64
 import itertools
 import json
 import os
-import zlib
+from dataclasses import replace
 from typing import Any
 
-from pydantic import Base64Bytes, BaseModel, ValidationError
+import zstandard
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 import flocktrack
 from flocktrack import Box
 from flocktrack.errors import InvalidSnapshot, first_problem
 from flocktrack.frame import Picture
+from flocktrack.threads import in_parallel
 from flocktrack_service.errors import REFUSALS
 from flocktrack_toolkit.choice import Choice
 from flocktrack_toolkit.errors import InvalidInput
 from flocktrack_toolkit.footage import decode_image
+from flocktrack_toolkit.runner import prepare_process
 
 Corners = tuple[float, float, float, float]
 
@@ -30,20 +32,29 @@ Shape = Rectangle | Corners
 """CVAT wraps the corners if the function declares its shape types, and expects the same back."""
 
 
-class State(BaseModel):
-    snapshot: Base64Bytes
+class Message(BaseModel):
+    model_config = ConfigDict(val_json_bytes="base64", ser_json_bytes="base64")
+
+
+class State(Message):
+    snapshot: bytes
     """Compressed, since it travels through the annotator's browser on every frame."""
     shape: Shape
     """The last one. It is repeated while the target is lost, because CVAT's page fails on a null shape."""
 
 
-class Request(BaseModel):
-    image: Base64Bytes
+class Request(Message):
+    image: bytes
     shapes: list[Shape | None] = []
     states: list[State | None] = []
 
 
-def answer(body: object, choice: Choice) -> dict[str, Any]:
+class Answer(Message):
+    shapes: list[Shape]
+    states: list[State]
+
+
+def answer(body: object, choice: Choice) -> Answer:
     """Start an object where there is a shape and no state, and follow one where there is a state."""
     try:
         request = (
@@ -51,13 +62,14 @@ def answer(body: object, choice: Choice) -> dict[str, Any]:
         )
     except ValidationError as error:
         raise InvalidInput(first_problem(error)) from None
-    picture = decode_image(request.image)
-    states = [
-        _follow(state, picture) if state else _start(shape, picture, choice)
-        for shape, state in itertools.zip_longest(request.shapes, request.states)
-    ]
-    dumped = [state.model_dump(mode="json") for state in states]
-    return {"shapes": [state["shape"] for state in dumped], "states": dumped}
+    picture = replace(decode_image, colour=choice.group().needs_colour)(request.image)
+
+    def advanced(known: tuple[Shape | None, State | None]) -> State:
+        shape, state = known
+        return _follow(state, picture) if state else _start(shape, picture, choice)
+
+    states = in_parallel(advanced, list(itertools.zip_longest(request.shapes, request.states)))
+    return Answer(shapes=[state.shape for state in states], states=states)
 
 
 def _start(shape: Shape | None, picture: Picture, choice: Choice) -> State:
@@ -71,10 +83,10 @@ def _start(shape: Shape | None, picture: Picture, choice: Choice) -> State:
 
 def _follow(state: State, picture: Picture) -> State:
     try:
-        tracker = flocktrack.restore(
-            zlib.decompressobj().decompress(state.snapshot, 2 * flocktrack.MAX_OBJECT_BYTES)
-        )
-    except zlib.error:
+        # A stream, since a one-shot call would allocate whatever size the state claims.
+        with zstandard.ZstdDecompressor().stream_reader(state.snapshot) as stream:
+            tracker = flocktrack.restore(stream.read(2 * flocktrack.MAX_OBJECT_BYTES))
+    except zstandard.ZstdError:
         raise InvalidSnapshot("the state is damaged") from None
     if not isinstance(tracker, flocktrack.Tracker):
         raise InvalidSnapshot("the state holds a group, not one object")
@@ -87,18 +99,18 @@ def _follow(state: State, picture: Picture) -> State:
 
 
 def _state(tracker: flocktrack.Tracker, shape: Shape) -> State:
-    return State(snapshot=base64.b64encode(zlib.compress(tracker.snapshot(), 1)), shape=shape)
+    return State(snapshot=zstandard.compress(tracker.snapshot()), shape=shape)
 
 
 def init_context(context: Any) -> None:
-    flocktrack.use_one_thread()
+    prepare_process()
     context.user_data.choice = Choice.parse(os.environ.get("FLOCKTRACK_TRACKER", "auto"))
     flocktrack.warm_up([context.user_data.choice.name])
 
 
 def handler(context: Any, event: Any) -> Any:
     try:
-        reply, status = answer(event.body, context.user_data.choice), 200
+        reply, status = answer(event.body, context.user_data.choice).model_dump_json(), 200
     except REFUSALS as error:
-        reply, status = {"code": error.code, "detail": str(error)}, 400
-    return context.Response(body=json.dumps(reply), content_type="application/json", status_code=status)
+        reply, status = json.dumps({"code": error.code, "detail": str(error)}), 400
+    return context.Response(body=reply, content_type="application/json", status_code=status)
