@@ -59,6 +59,8 @@ class Resources:
         self.requests = Budget("max_requests", settings.max_requests)
         # More threads than cores, so that heavy sessions share the cores and block no one.
         self.workers = ThreadPoolExecutor(2 * settings.threads + 2, "track")
+        # One fewer than the cores, since a stream's worker decodes too when its frames are not ready.
+        self.decoders = ThreadPoolExecutor(max(1, settings.threads - 1), "decode")
         self._store_threads = ThreadPoolExecutor(_STORE_THREADS, "store")
         self.save = Saver(lambda records: self.ask_store(self.store.save, records)).save
         self._secret: bytes | None = None
@@ -114,6 +116,6 @@ class Resources:
         return outcome
 
     def close(self) -> None:
-        self.workers.shutdown(cancel_futures=True)
-        self._store_threads.shutdown(cancel_futures=True)
+        for pool in (self.workers, self.decoders, self._store_threads):
+            pool.shutdown(cancel_futures=True)
         self.store.close()

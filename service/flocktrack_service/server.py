@@ -10,6 +10,7 @@ import cv2
 import uvicorn
 
 import flocktrack
+from flocktrack.threads import MOST_BY_DEFAULT
 from flocktrack_service.api.app import create_app
 from flocktrack_service.logs import log_as_json
 from flocktrack_service.memory import keep_freed_memory
@@ -64,6 +65,7 @@ def serve(settings: Settings, announce: Announce = None) -> None:
     log.info("loading the kernels; the first start compiles them, which takes a minute or more")
     flocktrack.warm_up()
     flocktrack.use_one_thread()
+    flocktrack.use_threads(min(settings.threads, MOST_BY_DEFAULT))
     gc.freeze()  # Or each full collection would stop every stream to walk numba's objects.
     if flocktrack.resolve("auto") == "classic":
         log.warning("`auto` is `classic` for want of weights; `flocktrack models install` makes it `hybrid`")

@@ -35,6 +35,25 @@ def test_frames_sent_at_once_get_the_results_of_rest_in_order(server):
     assert [(r["frame"], r["objects"]) for r in results] == [(r["frame"], r["objects"]) for r in expected]
 
 
+def test_edits_and_bad_frames_in_a_burst_act_as_they_do_one_by_one(server):
+    edits = {
+        20: {"put": [{"id": "b", "box": SCENE.box(20, 1)}]},
+        21: {"remove": ["x"]},
+        45: {"remove": ["b"]},
+    }
+    frames = [(b"junk" if frame in (0, 33) else jpeg(frame), edits.get(frame, {})) for frame in range(60)]
+    with Socket(server, new_session(server)) as socket:
+        expected = [socket.exchange(data, **header) for data, header in frames]
+    with Socket(server, new_session(server)) as socket:
+        for data, header in frames:
+            socket.send(data, **header)
+        replies = [socket.receive() for _ in frames]
+    assert [replies[frame]["saved_frame"] for frame in (1, 20, 45)] == [1, 20, 45]
+    unsaved = {"saved_frame": None}
+    assert [reply | unsaved for reply in replies] == [reply | unsaved for reply in expected]
+    wait_until(lambda: server.metric("buffer_bytes") == 0)
+
+
 @pytest.mark.parametrize(
     ("format", "convert"),
     [

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import math
 from functools import partial
+from time import perf_counter
 from typing import Annotated
 
 from fastapi import APIRouter, Query, WebSocket
@@ -25,6 +26,9 @@ log = logging.getLogger("flocktrack")
 router = APIRouter()
 
 _DECODED_AHEAD = 4
+_LARGEST_BATCH = 8
+_BATCH_SECONDS = 0.03
+"""Waiting frames go to a worker together, as many as take this long. None waits for others to arrive."""
 _MAX_BYTES_PER_PIXEL = 6
 _LIVE_BACKLOG = 64
 """Only frames that must not be dropped pile up in a live stream."""
@@ -62,6 +66,7 @@ class Stream:
         self._backlog = Backlog(_LIVE_BACKLOG if self.live else _DECODED_AHEAD, self._resources.buffers)
         self._arrived, self._taken, self._ended = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._busy = False
+        self._batch = 1
         self._last_words: ServiceError | None = None
         self._error: ServiceError | None = None
         ready = Ready(
@@ -157,21 +162,14 @@ class Stream:
 
     def _decode_ahead(self, arrival: Arrival) -> None:
         """Let another core decode it while the frames before it are tracked, if there is memory to spare."""
-        pixels = math.prod(self._session.group.picture_size or [0])
-        nbytes = arrival.nbytes + pixels * _MAX_BYTES_PER_PIXEL
-        if not pixels or not self._resources.buffers.fits(nbytes):
-            return
-        decoder = Decoder(min(pixels, self._settings.max_pixels), self._session.decode.colour)
-        data, raw = arrival.data, arrival.header.raw
+        nbytes = arrival.nbytes + self._pixels * _MAX_BYTES_PER_PIXEL
+        if self._pixels and self._settings.threads > 1 and self._resources.buffers.fits(nbytes):
+            arrival.nbytes = nbytes
+            arrival.decoding = self._resources.decoders.submit(self._try_decoding, arrival)
 
-        def attempt() -> Picture | None:
-            with contextlib.suppress(
-                *REFUSALS
-            ):  # In its turn it is tried again, and refused in the right words.
-                return self._resources.decode(decoder, data, raw)
-            return None
-
-        arrival.nbytes, arrival.decoding = nbytes, self._resources.workers.submit(attempt)
+    @property
+    def _pixels(self) -> int:
+        return math.prod(self._session.group.picture_size or [0])
 
     def _drop_stale(self) -> None:
         if self.live and not self._session.state.waiting:
@@ -182,8 +180,9 @@ class Stream:
             for text in self._greeting:
                 await self._socket.send_text(text)
             self._greeting.clear()
-            while await self._wait_for_frame() and (reply := await self._next_reply()):
-                await self._socket.send_text(reply)
+            while await self._wait_for_frame() and (replies := await self._next_replies()):
+                for text in replies:
+                    await self._socket.send_text(text)
         except PEER_GONE:
             self.end()
 
@@ -196,40 +195,64 @@ class Stream:
             await self._arrived.wait()
         return True
 
-    async def _next_reply(self) -> str | None:
-        """Track the next frame. None if the stream ends instead, which leaves that frame unanswered."""
+    async def _next_replies(self) -> list[str]:
+        """Track the next frames. Nothing if the stream ends instead, which leaves them unanswered."""
         custody = self._custody
         async with custody.lock:
             if self._ended.is_set():
-                return None
+                return []
             self._drop_stale()
-            arrival = self._backlog.take()
             self._taken.set()
             self._busy = True
             try:
-                if arrival.header.put:
-                    self._registry.make_room_for(custody, arrival.header.put)
-                outcome = await self._resources.compute(self._track, arrival)
+                with self._backlog.batch(1 if self._session.state.waiting else self._batch) as arrivals:
+                    self._registry.make_room_for(custody, arrivals[0].header.put)
+                    start = perf_counter()
+                    outcomes = await self._resources.compute(self._track, arrivals)
+                    self._pace((perf_counter() - start) / len(arrivals))
                 custody.changed()
-                if outcome.must_save and not custody.dropped:
+                if outcomes[0].must_save and not custody.dropped:
                     await custody.save()
             except ServiceError as error:
                 self.end(error)
-                return None
+                return []
             except Exception as error:
                 custody.drop(explain(error))  # It may be half changed.
             finally:
                 self._busy = False
-            return None if custody.dropped else outcome.text
+            return [] if custody.dropped else [outcome.text for outcome in outcomes]
 
-    def _track(self, arrival: Arrival) -> Outcome:
-        if arrival.dropped:
-            self._session.drop(arrival.dropped, arrival.dropped_skipped)
-        return self._resources.track(self._session, arrival.header, partial(self._picture, arrival))
+    def _pace(self, seconds_a_frame: float) -> None:
+        if not self.live:
+            self._batch = max(1, min(int(_BATCH_SECONDS / seconds_a_frame), _LARGEST_BATCH))
+            self._backlog.capacity = max(_DECODED_AHEAD, self._batch)
 
-    def _picture(self, arrival: Arrival) -> Picture:
+    def _track(self, arrivals: list[Arrival]) -> list[Outcome]:
+        """Decoding empties the CPU's caches, so all of it comes before any tracking."""
+        decoded = [
+            self._try_decoding(arrival) if arrival.decoding and arrival.decoding.cancel() else None
+            for arrival in arrivals
+        ]
+        outcomes = []
+        for arrival, picture in zip(arrivals, decoded, strict=True):
+            if arrival.dropped:
+                self._session.drop(arrival.dropped, arrival.dropped_skipped)
+            pixels = partial(self._picture, arrival, picture)
+            outcomes.append(self._resources.track(self._session, arrival.header, pixels))
+        return outcomes
+
+    def _try_decoding(self, arrival: Arrival) -> Picture | None:
+        """No more pixels than the session's frames have, which is what was set aside for it."""
+        decoder = Decoder(min(self._pixels, self._settings.max_pixels), self._session.decode.colour)
+        with contextlib.suppress(*REFUSALS):  # In its turn it is refused in the right words.
+            return self._resources.decode(decoder, arrival.data, arrival.header.raw)
+        return None
+
+    def _picture(self, arrival: Arrival, picture: Picture | None) -> Picture:
         if arrival.fault:
             raise arrival.fault
-        if arrival.decoding and (picture := arrival.decoding.result()) is not None:
-            return picture
-        return self._resources.decode(self._session.decode, arrival.data, arrival.header.raw)
+        if arrival.decoding and not arrival.decoding.cancelled():
+            picture = arrival.decoding.result()
+        if picture is None:
+            return self._resources.decode(self._session.decode, arrival.data, arrival.header.raw)
+        return picture

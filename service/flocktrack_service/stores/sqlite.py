@@ -12,7 +12,9 @@ from flocktrack_service.stores.base import TIMEOUT, Head, Record, full, over_quo
 
 SCHEMA_VERSION = 1
 # States have a table of their own, so that raising an epoch or listing never touches their pages.
+# They fill hundreds of pages, and larger pages take fewer system calls.
 _SCHEMA = f"""
+PRAGMA page_size = 16384;
 PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sessions (
