@@ -8,7 +8,8 @@ from websockets.client import ClientProtocol
 from websockets.frames import Frame, Opcode
 from websockets.uri import parse_uri
 
-WINDOW = 16
+WINDOW = 64
+"""Frames unanswered: what the service allows by default."""
 
 
 def messages(frames: Iterable[bytes], header: str | None = None) -> list[bytes]:

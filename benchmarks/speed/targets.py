@@ -16,7 +16,7 @@ from benchmarks.peers import Peer
 from benchmarks.speed import doors
 from benchmarks.speed.clips import Clip
 from benchmarks.speed.doors import Task
-from benchmarks.speed.timing import CORES, Clock, count, figure, heading, medians, on_cores, row, timed
+from benchmarks.speed.timing import CORES, Clock, count, figure, heading, medians, on_one_core, row, timed
 from flocktrack_service.client import Client
 from flocktrack_service.local import LocalServer
 from tests.service.servers import Daemon, free_port, fresh_store
@@ -57,7 +57,7 @@ def peers(sequence: Path | None = None, seconds: float = 1.5, rounds: int = 3) -
     def ten_hybrids() -> Clock:
         return doors.in_python(task, [clip.pictures[0], *task.played(clip.pictures)])[1]
 
-    with on_cores(1):
+    with on_one_core():
         ours, theirs = medians([ten_hybrids, partial(_nanos, task, 1, 1)], rounds)
     _compare("Python, 10 `hybrid` objects, one core", ours, "ten TrackerNano, one core", theirs, 3)
     ours, *theirs = medians(
@@ -91,11 +91,11 @@ def cores(sequence: Path | None = None, seconds: float = 1.5, rounds: int = 3) -
             stack.enter_context(LocalServer(**settings))
             for settings in ({}, {"save_interval": 3600}, {"store": redis_url})
         )
-        with on_cores(1):
+        with on_one_core():
             held = stack.enter_context(LocalServer())
 
-        def on_one_core() -> Clock:
-            with on_cores(1):
+        def held_to_one() -> Clock:
+            with on_one_core():
                 return doors.websocket(task, held)
 
         def from_our_client() -> Clock:
@@ -108,7 +108,7 @@ def cores(sequence: Path | None = None, seconds: float = 1.5, rounds: int = 3) -
                 partial(doors.websocket, task, server),
                 from_our_client,
                 partial(doors.websocket, task, server, streams=2),
-                on_one_core,
+                held_to_one,
                 partial(doors.websocket, task, unsaving),
                 partial(doors.websocket, task, with_redis),
             ],

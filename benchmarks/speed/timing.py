@@ -9,7 +9,10 @@ from dataclasses import dataclass
 
 import psutil
 
-CORES = len(psutil.Process().cpu_affinity())
+import flocktrack
+from flocktrack.threads import cores
+
+CORES = cores()
 
 
 @dataclass
@@ -73,16 +76,17 @@ def medians(contestants: list[Callable[[], Clock]], rounds: int) -> list[Clock]:
 
 
 @contextmanager
-def on_cores(cores: int) -> Iterator[None]:
-    """Hold this process, and those that it starts meanwhile, to its first cores."""
+def on_one_core() -> Iterator[None]:
+    """Hold this process, and those that it starts meanwhile, to one core."""
     every = psutil.Process().cpu_affinity()
 
     def allow(allowed: list[int]) -> None:
         for thread in psutil.Process().threads():
             with suppress(ProcessLookupError):  # It has just ended.
                 os.sched_setaffinity(thread.id, allowed)
+        flocktrack.use_threads()
 
-    allow(every[:cores])
+    allow(every[:1])
     try:
         yield
     finally:

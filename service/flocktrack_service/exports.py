@@ -6,6 +6,7 @@ writer.finish()
 """
 
 import csv
+import functools
 import itertools
 import json
 import re
@@ -108,10 +109,11 @@ class _Csv(Exporter):
         super().__init__(stream, clip)
         self._writer = csv.writer(stream)
         self._writer.writerow(COLUMNS)
+        self._cell = functools.cache(as_cell)
 
     def _row(self, frame: int, time_s: float | None, id: str, estimate: Estimate) -> None:
         fields = _fields(self._clip.name, frame, time_s, id, estimate)
-        self._writer.writerow(as_cell(field) if isinstance(field, str) else field for field in fields)
+        self._writer.writerow([self._cell(field) if isinstance(field, str) else field for field in fields])
 
 
 class _JsonLines(Exporter):

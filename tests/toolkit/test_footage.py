@@ -1,4 +1,6 @@
 import struct
+import threading
+from contextlib import closing
 
 import cv2
 import numpy as np
@@ -20,6 +22,26 @@ def test_a_variable_rate_video_gives_each_frame_with_its_own_time(tmp_path):
     shots = list(open_footage(write_clip(tmp_path / "a.mkv", list(WALK)[:5], ticks)).read())
     assert [shot.frame for shot in shots] == [0, 1, 2, 3, 4]
     assert [shot.time_s for shot in shots] == pytest.approx([0, 0.04, 0.05, 0.4, 1.5])
+
+
+@pytest.mark.parametrize(("write", "name"), [(write_clip, "a.mp4"), (write_images, "a")])
+def test_reading_ahead_gives_the_frames_of_reading_and_leaves_no_thread(tmp_path, write, name):
+    source, threads = open_footage(write(tmp_path / name)), set(threading.enumerate())
+    for ahead, plain in zip(source.read_ahead(3, 20), source.read(3, 20), strict=True):
+        assert ahead[:2] == plain[:2]
+        assert np.array_equal(ahead.pixels, plain.pixels)
+    with closing(source.read_ahead()) as abandoned:
+        next(abandoned)
+    assert set(threading.enumerate()) <= threads
+
+
+def test_a_damaged_picture_that_was_read_ahead_costs_no_earlier_frame(tmp_path):
+    source = open_footage(write_images(tmp_path / "a"))
+    source.files[5].write_bytes(b"junk")
+    shots = source.read_ahead()
+    assert [next(shots).frame for _ in range(5)] == [0, 1, 2, 3, 4]
+    with pytest.raises(InvalidInput, match=source.files[5].name):
+        next(shots)
 
 
 @pytest.mark.parametrize("declared", [7, 400])

@@ -3,7 +3,11 @@
 import itertools
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +19,7 @@ from natsort import natsorted, ns
 
 from flocktrack.frame import Picture
 from flocktrack.scenes import Scene
+from flocktrack.threads import cores
 from flocktrack_service.errors import REFUSALS
 from flocktrack_service.images import Decoder
 from flocktrack_toolkit.errors import InvalidInput
@@ -23,6 +28,7 @@ IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"}
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv"}
 REWIND_BYTES = 256 << 20
 """How much decoded video is held at once to play it backwards."""
+_MOST_DECODERS = 8
 
 decode_image = Decoder(max_pixels=150_000_000)
 
@@ -53,6 +59,12 @@ class Footage(ABC):
     @abstractmethod
     def read(self, start: int = 0, stop: int | None = None) -> Shots:
         """The frames from `start` up to but not including `stop`."""
+
+    def read_ahead(self, start: int = 0, stop: int | None = None) -> Shots:
+        """As `read`, but the next few frames are decoded on other threads while the caller works."""
+        with closing(shots := self.read(start, stop)):
+            # A camera has its own thread, and a frame that had waited here would be stale.
+            yield from shots if self.live else _ahead(itertools.repeat(partial(next, shots, None)), 1)
 
     def __iter__(self) -> Iterator[Picture]:
         return (shot.pixels for shot in self.read())
@@ -177,12 +189,17 @@ class Images(Footage):
             raise InvalidInput(f"{folder} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")
 
     def read(self, start: int = 0, stop: int | None = None) -> Shots:
-        for index, path in enumerate(self.files[start:stop], start):
-            yield Shot(index, None, read_image(path))
+        for index in range(len(self.files))[start:stop]:
+            yield Shot(index, None, read_image(self.files[index]))
+
+    def read_ahead(self, start: int = 0, stop: int | None = None) -> Shots:
+        return self._in_parallel(range(len(self.files))[start:stop])
 
     def rewind(self, start: int, stop: int) -> Shots:
-        for index in reversed(range(start, stop)):
-            yield from self.read(index, index + 1)
+        return self._in_parallel(range(len(self.files))[start:stop][::-1])
+
+    def _in_parallel(self, frames: range) -> Shots:
+        return _ahead((partial(self.shot, frame) for frame in frames), min(cores(), _MOST_DECODERS))
 
 
 class Generated(Footage):
@@ -192,6 +209,18 @@ class Generated(Footage):
     def read(self, start: int = 0, stop: int | None = None) -> Shots:
         for index in range(len(self._scene))[start:stop]:
             yield Shot(index, index / self.rate, self._scene[index])
+
+
+def _ahead(fetches: Iterator[Callable[[], Shot | None]], threads: int) -> Shots:
+    """What they fetch, in order and up to the first None. An error is raised in its turn."""
+    pool = ThreadPoolExecutor(threads)
+    try:
+        fetching = deque(map(pool.submit, itertools.islice(fetches, threads + 2)))
+        while fetching and (shot := fetching.popleft().result()):
+            fetching.extend(map(pool.submit, itertools.islice(fetches, 1)))
+            yield shot
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def read_image(path: Path) -> Picture:

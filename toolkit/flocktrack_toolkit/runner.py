@@ -28,9 +28,10 @@ def ignore(frames: int) -> None:
     """An `Advance` for callers without a progress bar."""
 
 
-def prepare_process() -> None:
+def prepare_process(threads: int | None = None) -> None:
     """Process-wide settings for a command or a worker. A library call leaves them to its caller."""
     flocktrack.use_one_thread()
+    flocktrack.use_threads(threads)
     keep_freed_memory()
 
 
@@ -87,7 +88,7 @@ def _start(frames_done: "Synchronized[int]", stopping: Event) -> None:
     # The parent hears Ctrl-C, and stops each worker between two frames.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    prepare_process()
+    prepare_process(threads=1)
 
 
 def _die_with_parent() -> None:

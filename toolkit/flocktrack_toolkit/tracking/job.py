@@ -122,7 +122,7 @@ class Job:
     def follow_forwards(self, engine: Local | Remote) -> Followed:
         """Every frame from `start`. An object whose box comes earlier is tracked up to it unreported."""
         latest = {id: frame for frame, boxes in self.edits.items() if frame <= self.start for id in boxes}
-        shots = self.footage.read(min(latest.values(), default=self.start), self.stop)
+        shots = self.footage.read_ahead(min(latest.values(), default=self.start), self.stop)
         absent: dict[str, Estimate] = {}
         last = -1
         with closing(shots), closing(engine.follow(_steps(shots, self.edits), self.footage.live)) as followed:

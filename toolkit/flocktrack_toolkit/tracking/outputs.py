@@ -32,7 +32,10 @@ class Outputs:
             return self.format or Format.CSV
         by_suffix = {format.suffix: format for format in Format}
         if self.table is None or self.table.suffix.lower() not in by_suffix:
-            raise InvalidInput(f"give a format, or end the name {self.table} with {', '.join(by_suffix)}")
+            raise InvalidInput(
+                f"give a format, or end the name {self.table} with {', '.join(by_suffix)}; "
+                "for a video, use --video"
+            )
         return by_suffix[self.table.suffix.lower()]
 
     def ids_file(self, ids: list[str]) -> Path | None:
@@ -81,7 +84,7 @@ class Recorder:
 
     def write_picture(self, shot: Shot, estimates: Mapping[str, Estimate]) -> None:
         if self._video:
-            self._video.write(shot._replace(pixels=annotate(shot.pixels, estimates)))
+            self._video.write(shot._replace(pixels=annotate(shot.pixels, estimates, shot.frame)))
 
 
 def _open(path: Path) -> TextIO:
