@@ -10,4 +10,4 @@ def keep_freed_memory() -> None:
         trim_threshold, mmap_threshold = -1, -3
         libc = ctypes.CDLL(None)
         libc.mallopt(mmap_threshold, 32 << 20)
-        libc.mallopt(trim_threshold, 64 << 20)
+        libc.mallopt(trim_threshold, 256 << 20)  # A raw 4K stream frees some 150 MB at a time.

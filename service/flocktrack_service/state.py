@@ -55,12 +55,12 @@ class State(BaseModel):
         return self.model_copy(update={"replies": {}, "receipt": None})
 
 
-def pack(state: State, group: bytes) -> bytes:
+def pack(state: State, group: bytes | memoryview) -> bytes:
     header = state.model_dump_json().encode()
     return b"".join([_PREFIX.pack(_MAGIC, FORMAT_VERSION, len(header), zlib.crc32(header)), header, group])
 
 
-def unpack(data: bytes, max_header_bytes: float = math.inf) -> tuple[State, bytes]:
+def unpack(data: bytes, max_header_bytes: float = math.inf) -> tuple[State, memoryview]:
     if len(data) < _PREFIX.size or not data.startswith(_MAGIC):
         raise InvalidSnapshot("these bytes are not a snapshot of a flocktrack session")
     _, version, length, checksum = _PREFIX.unpack_from(data)
@@ -73,6 +73,6 @@ def unpack(data: bytes, max_header_bytes: float = math.inf) -> tuple[State, byte
     if zlib.crc32(header) != checksum:
         raise InvalidSnapshot("the snapshot is damaged or cut off: its checksum does not match")
     try:
-        return State.model_validate_json(header), data[end:]
+        return State.model_validate_json(header), memoryview(data)[end:]
     except ValidationError as error:
         raise InvalidSnapshot(f"the snapshot's header is invalid: {first_problem(error)}") from None

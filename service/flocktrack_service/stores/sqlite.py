@@ -89,7 +89,7 @@ class SqliteStore:
             ).fetchone():
                 raise over_quota(quota)
             db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?)", record[:-1])
-            db.execute("INSERT INTO states VALUES (?, ?)", [record.id, record.state])
+            _write_state(db, record)
             return True
 
     def head(self, id: str, owner: str) -> Head | None:
@@ -150,7 +150,7 @@ def _prepare(db: sqlite3.Connection, max_bytes: int) -> None:
     [page_size] = db.execute("PRAGMA page_size").fetchone()
     db.executescript(
         f"""PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16000000;
-        PRAGMA max_page_count = {max(1, max_bytes // page_size)};"""
+        PRAGMA cache_spill = OFF; PRAGMA max_page_count = {max(1, max_bytes // page_size)};"""
     )
 
 
@@ -162,9 +162,16 @@ def _save(db: sqlite3.Connection, record: Record) -> bool:
         [record.revision, record.expires, record.summary, *which, record.revision],
     ).rowcount:
         return db.execute(f"SELECT 1 FROM sessions WHERE {current}", which).fetchone() is not None
-    # An UPDATE would need room for both states at once, which a nearly full file lacks.
-    db.execute("REPLACE INTO states VALUES (?, ?)", [record.id, record.state])
+    _write_state(db, record)
     return True
+
+
+def _write_state(db: sqlite3.Connection, record: Record) -> None:
+    # An UPDATE would need room for both states at once, which a nearly full file lacks.
+    row = db.execute("REPLACE INTO states VALUES (?, zeroblob(?))", [record.id, len(record.state)]).lastrowid
+    # As a parameter it would be copied twice first.
+    with db.blobopen("states", "state", row or 0) as blob:
+        blob.write(record.state)
 
 
 def _delete_expired(db: sqlite3.Connection) -> None:
