@@ -13,7 +13,8 @@ from flocktrack.ensemble.follower import Ensemble
 from flocktrack.ensemble.options import RecoveryOptions
 from flocktrack.members import member_factory
 from flocktrack.presets import ENSEMBLES, Recipe
-from flocktrack_toolkit.cli.terminal import cores, show_table
+from flocktrack.threads import cores
+from flocktrack_toolkit.cli.terminal import show_table
 from flocktrack_toolkit.evaluation.datasets import find_sequences
 from flocktrack_toolkit.evaluation.protocols import Protocol, Trial
 from flocktrack_toolkit.evaluation.scores import Outcome, score

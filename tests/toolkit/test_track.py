@@ -12,7 +12,7 @@ import pytest
 
 from flocktrack import Box, Status
 from flocktrack.scenes import Scene, Target, line
-from flocktrack_toolkit.drawing import MEMBER_COLOURS
+from flocktrack_toolkit.drawing import MEMBER_COLOURS, annotate
 from flocktrack_toolkit.footage import open_footage
 from flocktrack_toolkit.tracking import Mark, Stretch, track
 from tests.service.servers import wait_until
@@ -121,6 +121,18 @@ def test_the_annotated_video_shows_the_selected_members_colour(command, tmp_path
     edge = pictures[-1][round(last["y"] + last["height"] - 0.5), round(last["x"]) + 4 :][:20].mean(axis=0)
     assert len(pictures) == 40
     assert np.abs(edge[::-1] - list(bytes.fromhex(MEMBER_COLOURS["fot"][1:]))).max() < 70
+
+
+def test_the_annotated_video_shows_each_frames_number(walk, tmp_path):
+    track(walk, {"a": WALK.box()}, tracker="fot", start=11, stop=14, video=tmp_path / "seen.mp4")
+    corner = np.s_[:14, -40:]
+    stamps = {frame: annotate(WALK[0], {}, frame)[corner].astype(int) for frame in range(10, 20)}
+    shown = [picture[corner] for picture in open_footage(tmp_path / "seen.mp4")]
+    assert [min(stamps, key=lambda frame: np.square(stamps[frame] - one).sum()) for one in shown] == [
+        11,
+        12,
+        13,
+    ]
 
 
 @pytest.mark.parametrize(

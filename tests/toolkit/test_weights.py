@@ -53,6 +53,13 @@ def test_a_folder_is_searched_by_content_past_other_versions(published):
     assert (models.folder() / models.HEAD).read_bytes() == (folder / models.HEAD).read_bytes()
 
 
+def test_a_folder_that_cannot_be_written_says_how_to_choose_another(published):
+    folder, _, checksums = published
+    models.folder().touch()
+    with pytest.raises(InvalidInput, match="set FLOCKTRACK_MODELS"):
+        weights.install(folder, checksums=checksums)
+
+
 def test_the_command_refuses_a_folder_without_the_real_weights(published, command):
     ran = command("models", "install", "--from", published[0])
     assert ran.code == 1 and "is NanoTrack v2's nanotrack_backbone_sim.onnx" in ran.err

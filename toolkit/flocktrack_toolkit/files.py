@@ -1,6 +1,7 @@
 """Reading users' text files, and writing outputs without harming what is there."""
 
 import re
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,6 +47,16 @@ def completing(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     yield partial(path)
     partial(path).replace(path)
+
+
+def make_folder(path: Path, remedy: str) -> Path:
+    """A folder that the user may not have chosen, so a refusal says how to choose another."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise InvalidInput(f"cannot write in {path}: {error.strerror}; {remedy}") from None
+    return path
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

@@ -9,6 +9,7 @@ import httpx
 
 from flocktrack import models
 from flocktrack_toolkit.errors import InvalidInput
+from flocktrack_toolkit.files import make_folder
 
 COMMIT = "248663fde6bf7c40190cf10ee396d5662919ecd3"
 SOURCE = f"https://raw.githubusercontent.com/HonglinChu/SiamTrackers/{COMMIT}/NanoTrack/models/nanotrackv2"
@@ -33,7 +34,7 @@ def install(
         name: _find(folder, name, checksum) if folder else _download(f"{source}/{name}", checksum)
         for name, checksum in checksums.items()
     }
-    target.mkdir(parents=True, exist_ok=True)
+    make_folder(target, "set FLOCKTRACK_MODELS to another folder, now and when you track")
     with tempfile.TemporaryDirectory(dir=target) as staging:
         for name, content in contents.items():
             Path(staging, name).write_bytes(content)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from flocktrack_toolkit.cli.terminal import TRACKER_HELP, cores, progress, show_table
+from flocktrack.threads import cores
+from flocktrack_toolkit.cli.terminal import TRACKER_HELP, progress, show_table
 from flocktrack_toolkit.runner import prepare_process
 
 Dataset = Annotated[Path, Argument(help="A labelled sequence, or a folder of them.", show_default=False)]
@@ -43,7 +44,7 @@ def evaluate(
     from flocktrack_toolkit.errors import InvalidInput
     from flocktrack_toolkit.evaluation import evaluate, report
     from flocktrack_toolkit.evaluation.datasets import find_sequences
-    from flocktrack_toolkit.files import check_outputs, completing
+    from flocktrack_toolkit.files import check_outputs, completing, make_folder
 
     prepare_process()
     jobs = jobs or cores()
@@ -59,6 +60,7 @@ def evaluate(
             others[label] = list(map(evaluate.read_result, files, sequences))
             inputs += files
     check_outputs(filter(None, [json, html]), inputs)
+    cache = make_folder(cache or evaluate.default_cache(), "choose another folder with --cache")
     # Making a group checks its options, which should not wait for a compile.
     warm_up({choice.group().name for choice in choices.values()})
 
@@ -66,7 +68,7 @@ def evaluate(
         outcomes = others | evaluate.evaluate(
             sequences,
             choices.values(),
-            cache or evaluate.default_cache(),
+            cache,
             supervised=supervised,
             perturbed=perturbed,
             fresh=fresh,

@@ -26,10 +26,6 @@ INTERRUPT_GRACE_S = 2.0
 TRACKER_HELP = "A tracker, with any options: fot, or fot:placement=grid:predictors=fb,ncc."
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def complain(error: Exception | str) -> None:
     if isinstance(error, OSError) and error.filename:
         error = f"{error.filename}: {error.strerror}"

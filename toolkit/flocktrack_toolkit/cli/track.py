@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from flocktrack.threads import cores
 from flocktrack_service.exports import Format
-from flocktrack_toolkit.cli.terminal import TRACKER_HELP, complain, cores, messages, progress
+from flocktrack_toolkit.cli.terminal import TRACKER_HELP, complain, messages, progress
 from flocktrack_toolkit.errors import InvalidInput
 from flocktrack_toolkit.files import partial
 from flocktrack_toolkit.runner import prepare_process

@@ -12,6 +12,7 @@ import flocktrack
 from flocktrack.ensemble.selector import MAX_MEMBERS
 from flocktrack.members import BUILT_IN, member_factory
 from flocktrack.presets import ENSEMBLES
+from flocktrack.threads import cores
 from flocktrack_toolkit.cli import terminal
 from flocktrack_toolkit.cli.evaluate import Dataset, Jobs
 from flocktrack_toolkit.errors import InvalidInput
@@ -43,7 +44,9 @@ def train(
 ) -> None:
     """Train a selector on footage with ground truth."""
     if not find_spec("sklearn"):
-        raise InvalidInput("training needs scikit-learn: install flocktrack with its train extra")
+        raise InvalidInput(
+            "training needs scikit-learn: run `pip install scikit-learn`, or install the train extra"
+        )
     from flocktrack_toolkit.cli.compiling import warm_up
     from flocktrack_toolkit.evaluation.datasets import find_sequences
     from flocktrack_toolkit.evaluation.scores import Measure
@@ -62,7 +65,7 @@ def train(
     course = trainer.Course(ENSEMBLES[tracker], factories, rounds, episodes, seed)
     total = len(sequences) * sum(course.episodes_in(round) for round in range(rounds))
     with completing(output) as path, terminal.progress("training", total, unit="episodes") as advance:
-        trained = trainer.train(sequences, course, jobs or terminal.cores(), advance)
+        trained = trainer.train(sequences, course, jobs or cores(), advance)
         path.write_text(trained.selector.text + "\n")
 
     if trained.validation:
