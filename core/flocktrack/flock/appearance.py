@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from flocktrack.flock.tuning import TUNING
-from flocktrack.imaging.compiler import Floats, f32, inlined, kernel
+from flocktrack.imaging.compiler import Floats, f32, kernel
 from flocktrack.imaging.lanes import LANES, larger, load, magnitude, root, splat, store
+from flocktrack.imaging.peaks import vertex
+from flocktrack.imaging.vectors import dot
 
 THUMBNAIL = TUNING.box // 2
 _NOISE = 0.25
@@ -36,8 +38,8 @@ def detail(patch: Floats) -> Floats:
 
 
 @kernel
-def thumbnail(patch: Floats, centre_x: float, centre_y: float, scale: float) -> Floats:
-    """The pixels about a point of the patch, `scale` apart, with mean 0 and length at most 1."""
+def thumbnail(patch: Floats, centre_x: float, centre_y: float, scale: float) -> tuple[Floats, float]:
+    """The pixels about a point of the patch, `scale` apart, standardised; and the energy that they had."""
     size = THUMBNAIL
     small = np.empty((size, size), np.float32)
     last = patch.shape[0] - 1.001
@@ -50,12 +52,12 @@ def thumbnail(patch: Floats, centre_x: float, centre_y: float, scale: float) -> 
             near = above[left] + (below[left] - above[left]) * down
             far = above[left + 1] + (below[left + 1] - above[left + 1]) * down
             small[row, column] = near + (far - near) * right
-    standardise(small, _NOISE * small.size)
-    return small
+    return small, standardise(small, _NOISE * small.size)
 
 
 @kernel
-def standardise(template: Floats, least_energy: float) -> None:
+def standardise(template: Floats, least_energy: float) -> float:
+    """Give it mean 0 and length at most 1, and return the squared length that was divided out."""
     values = template.reshape(-1)
     mean = f32(0)
     for index in range(len(values)):
@@ -63,28 +65,40 @@ def standardise(template: Floats, least_energy: float) -> None:
     mean /= f32(len(values))
     for index in range(len(values)):
         values[index] -= mean
-    gain = f32(1 / math.sqrt(max(likeness(template, template), least_energy)))
+    energy = max(likeness(template, template), least_energy)
+    gain = f32(1 / math.sqrt(energy))
     for index in range(len(values)):
         values[index] *= gain
+    return energy
+
+
+@kernel
+def mix(base: Floats, other: Floats, weight: float, result: Floats) -> Floats:
+    """Write base + weight · other, standardised, to `result`, which may be either of them."""
+    a, b, mixed = base.reshape(-1), other.reshape(-1), result.reshape(-1)
+    for at in range(0, len(mixed), LANES):
+        store(mixed, at, load(a, at) + load(b, at) * weight)
+    standardise(result, 1e-6)
+    return result
 
 
 @kernel
 def likeness(first: Floats, second: Floats) -> float:
     """The normalised cross-correlation of two thumbnails."""
-    a, b = first.reshape(-1), second.reshape(-1)
-    product = f32(0)
-    for index in range(len(a)):
-        product += a[index] * b[index]
-    return float(product)
+    return float(dot(first, second))
 
 
 @kernel
-def correlate(patch: Floats, template: Floats, left: int, top: int, count: int) -> Floats:
+def correlate(
+    patch: Floats, template: Floats, left: int, top: int, count: int, least_energy: float
+) -> Floats:
     """A thumbnail's normalised cross-correlation with count × count windows, the first at (left, top).
 
-    `count` is at least 8, and all the windows lie in the patch.
+    `count` is at least 8, and all the windows lie in the patch. Correlation ignores contrast, so faint
+    texture would often match by chance: a window with less than `least_energy` scores less in proportion.
     """
     size, stride = THUMBNAIL, patch.shape[1]
+    floor = max(least_energy, _NOISE * size * size)
     level = patch[top + count // 2, left + count // 2]
     scores = np.empty((count, count), np.float32)
     sums = np.empty((count + size, LANES), np.float32)
@@ -117,30 +131,24 @@ def correlate(patch: Floats, template: Floats, left: int, top: int, count: int) 
                 first, last = below * LANES, (below + size) * LANES
                 total = load(sums, last) - load(sums, first)
                 energy = load(squares, last) - load(squares, first) - total * total / f32(size * size)
-                store(scores, below * count + x, product / root(larger(energy, _NOISE * size * size)))
+                store(scores, below * count + x, product / root(larger(energy, floor)))
     return scores
-
-
-@inlined
-def _vertex(before: float, peak: float, after: float) -> float:
-    """Where the parabola through three scores is highest, measured from the middle one."""
-    bend = 2 * peak - before - after
-    return min(0.5, max(-0.5, (after - before) / (2 * bend))) if bend > 1e-6 else 0.0
 
 
 @kernel
 def best_match(
-    patch: Floats, template: Floats, centre_x: float, centre_y: float, reach: int, cost: float
+    patch: Floats, template: Floats, centre: tuple[float, float], reach: int, cost: float, least_energy: float
 ) -> tuple[float, float, float]:
     """The (x, y, correlation) of the best window whose centre is within about `reach` of a point.
 
     A window loses `cost` for each pixel of its distance, which settles ties between lookalikes.
     """
+    centre_x, centre_y = centre
     half, room = THUMBNAIL / 2, len(patch) - THUMBNAIL
     count = min(2 * reach, room)
     left = min(room - count, max(0, int(centre_x - half - reach + 1)))
     top = min(room - count, max(0, int(centre_y - half - reach + 1)))
-    scores = correlate(patch, template, left, top, count)
+    scores = correlate(patch, template, left, top, count, least_energy)
     best, x, y = -np.inf, 0, 0
     for row in range(count):
         for column in range(count):
@@ -148,6 +156,18 @@ def best_match(
                 away = math.sqrt((left + column + half - centre_x) ** 2 + (top + row + half - centre_y) ** 2)
                 if scores[row, column] - cost * away > best:
                     best, x, y = scores[row, column] - cost * away, column, row
-    right = _vertex(scores[y, x - 1], scores[y, x], scores[y, x + 1]) if 0 < x < count - 1 else 0.0
-    down = _vertex(scores[y - 1, x], scores[y, x], scores[y + 1, x]) if 0 < y < count - 1 else 0.0
+    right = vertex(scores[y, x - 1], scores[y, x], scores[y, x + 1]) if 0 < x < count - 1 else 0.0
+    down = vertex(scores[y - 1, x], scores[y, x], scores[y + 1, x]) if 0 < y < count - 1 else 0.0
     return left + x + half + right, top + y + half + down, float(scores[y, x])
+
+
+@kernel
+def best_zoom(patch: Floats, template: Floats, centre_x: float, centre_y: float, scale: float) -> int:
+    """Whether the template fits best a `TUNING.zoom_step` below `scale` (-1), above it (1), or neither."""
+    best, steps = TUNING.zoom_match, 0
+    for step in range(-1, 2):
+        seen, _ = thumbnail(patch, centre_x, centre_y, scale * math.pow(TUNING.zoom_step, step))
+        match = likeness(seen, template)
+        if match > best:
+            best, steps = match, step
+    return steps

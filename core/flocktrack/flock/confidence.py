@@ -22,6 +22,8 @@ class Evidence(NamedTuple):
     """The same with the box that was drawn."""
     like_last: float
     """The same with the last learned box."""
+    recognition: float
+    """The same with the better of the running and the slow template, less if the box's contrast is faint."""
 
 
 @inlined
@@ -36,10 +38,15 @@ def confidence(seen: Evidence, history: Floats) -> float:
     A flock that has drifted onto the background, or onto whatever covers the target, agrees with itself
     perfectly, so only appearance can tell.
     """
-    continues = -15.2 + 16.2 * seen.local_match + 8.4 * seen.inlier_share + 6.6 * seen.like_last
-    recognised = 30 * (seen.like_template - 0.8)
+    continues = -14.7 + 16.2 * seen.local_match + 8.4 * seen.inlier_share + 6.6 * seen.like_last
+    recognised = 30 * (seen.recognition - 0.68)
+    # A cover changes the box and leaves most windows as they were. Light, blur and turning change them all.
+    excuse = min(0.3, 3 * (1 - seen.local_match))
     # The template takes on a cover that creeps in, but the first box does not.
-    uncovered = min(20 * (seen.like_template - history[0] + 0.35), 30 * (seen.like_first - history[2] + 0.41))
+    uncovered = min(
+        20 * (seen.like_template - history[0] + 0.28 + excuse),
+        30 * (seen.like_first - history[2] + 0.35 + excuse),
+    )
     present = _chance(min(uncovered, max(continues + 3 * seen.like_first, recognised)))
     worst = min(history[1], seen.like_template)
     framed = _chance(-4.2 + 4.6 * seen.like_first + 3.2 * worst + 0.7 * seen.inlier_share)

@@ -16,8 +16,8 @@ Pyramid = tuple[Floats, Floats]
 WINDOW = LANES
 _AREA = WINDOW * WINDOW
 _ITERATIONS = 8
-_SETTLED = 0.03**2
-"""Squared pixels. A step this short ends the search."""
+_ROUGHLY, _EXACTLY = 0.2, 0.04
+"""Pixels. A step this short ends the search on the halved level, and on the fine one."""
 _DAMPING = 4.0
 """Added to the gradients' energy, so that a flat window or a straight edge keeps to its first guess."""
 
@@ -61,7 +61,7 @@ def _row(patch: Floats, offset: int, right: float) -> Lanes:
 
 
 @kernel
-def follow(before: Floats, after: Floats, points: Floats, shifts: Floats) -> None:
+def follow(before: Floats, after: Floats, points: Floats, shifts: Floats, settled: float) -> None:
     """Refine `shifts` in place, so that each point of `before` is at point + shift in `after`.
 
     The gradients are centred, which makes the result indifferent to a change of brightness.
@@ -103,7 +103,7 @@ def follow(before: Floats, after: Floats, points: Floats, shifts: Floats) -> Non
             if step_x * last_x + step_y * last_y < 0:
                 step_x, step_y = step_x * f32(0.5), step_y * f32(0.5)
             x, y, last_x, last_y = x + step_x, y + step_y, step_x, step_y
-            if step_x * step_x + step_y * step_y < f32(_SETTLED):
+            if step_x * step_x + step_y * step_y < f32(settled * settled):
                 break
         shifts[point, 0] = _clamp(x, 0, after.shape[1] - WINDOW) - f32(left)
         shifts[point, 1] = _clamp(y, 0, after.shape[0] - WINDOW) - f32(top)
@@ -116,11 +116,11 @@ def follow_pyramid(before: Pyramid, after: Pyramid, points: Floats, guess: tuple
     for point in range(len(points)):
         for axis in range(2):
             halved[point, axis], shifts[point, axis] = points[point, axis] / 2, guess[axis] / 2
-    follow(before[1], after[1], halved, shifts)
+    follow(before[1], after[1], halved, shifts, _ROUGHLY)
     for point in range(len(points)):
         for axis in range(2):
             shifts[point, axis] *= f32(2)
-    follow(before[0], after[0], points, shifts)
+    follow(before[0], after[0], points, shifts, _EXACTLY)
     return shifts
 
 

@@ -2,7 +2,7 @@
 
 from flocktrack.box import Box
 from flocktrack.flock.flight import FB, MP, NCC, NH, SSD, Flight, fly, search_widely
-from flocktrack.flock.memory import empty_memory, regroup, remember
+from flocktrack.flock.memory import begin, empty_memory, regroup, remember
 from flocktrack.flock.options import FlockOptions
 from flocktrack.flock.tuning import TUNING
 from flocktrack.frame import Frame
@@ -23,13 +23,12 @@ class Flock:
         return self._memory._asdict()
 
     def start(self, frame: Frame, box: Box) -> None:
-        remember(frame.pixels, box.plain, self._memory, 1.0)
-        self._memory.first[:] = self._memory.last
+        begin(frame.pixels, box.plain, self._memory)
 
     def locate(self, frame: Frame, expected: Box, skipped: int) -> Sighting:
         flight = fly(frame.pixels, expected.plain, self._memory, self._predictors)
         if flight[1] < (TUNING.doubt_after_gap if skipped else TUNING.doubt):
-            place, match = search_widely(frame.pixels, expected.plain, self._memory.template)
+            place, match = search_widely(frame.pixels, expected.plain, self._memory)
             if match > TUNING.wide_match and Box(*place).overlap(Box(*flight[0])) < 0.7:
                 second = fly(frame.pixels, place, self._memory, self._predictors)
                 flight = second if second[1] > flight[1] else flight
@@ -42,8 +41,8 @@ class Flock:
             _, _, _, landed, inliers = flights[-1]
             regroup(self._memory, box.plain, landed, inliers, self._cells)
         # Beyond the picture there are only its edge's streaks, which must not become the template.
-        rate = TUNING.template_rate * box.share_inside(frame.width, frame.height) ** 8
-        remember(frame.pixels, box.plain, self._memory, rate)
+        trust = box.share_inside(frame.width, frame.height) ** 8
+        remember(frame.pixels, box.plain, self._memory, trust)
 
     def _flights(self, frame: Frame) -> list[Flight]:
         """What `locate` found on this frame. It stays with the frame, as `locate` changes no memory."""

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flocktrack.flock.appearance import THUMBNAIL, detail, likeness, standardise, thumbnail
+from flocktrack.flock.appearance import THUMBNAIL, detail, likeness, mix, thumbnail
 from flocktrack.flock.confidence import FIRST_HISTORY, extend_history
 from flocktrack.flock.lucas_kanade import WINDOW, halve
 from flocktrack.flock.predictors import record_transition
 from flocktrack.flock.tuning import TUNING
 from flocktrack.flock.vote import Mask
 from flocktrack.frame import Pixels
-from flocktrack.imaging.compiler import Floats, inlined, kernel
+from flocktrack.imaging.compiler import Floats, brief, inlined, kernel
 from flocktrack.imaging.sampling import sample
 
 Rectangle = tuple[float, float, float, float]
@@ -28,9 +28,12 @@ class Memory(NamedTuple):
     patch: Floats
     """The last learned box and its margin."""
     last: Floats
-    """The box's thumbnail, as are the next two."""
+    """The box's thumbnail, as are the next three."""
     template: Floats
+    slow: Floats
     first: Floats
+    energy: Floats
+    """The running mean of the box's contrast, before its thumbnail is standardised."""
     history: Floats
     points: Floats
     """The local trackers, (x, y) in box widths and heights from the box's centre."""
@@ -39,12 +42,14 @@ class Memory(NamedTuple):
 
 
 def empty_memory() -> Memory:
-    last, template, first = np.zeros((3, THUMBNAIL, THUMBNAIL), np.float32)
+    last, template, slow, first = np.zeros((4, THUMBNAIL, THUMBNAIL), np.float32)
     return Memory(
         patch=np.zeros((KEPT, KEPT), np.float32),
         last=last,
         template=template,
+        slow=slow,
         first=first,
+        energy=np.zeros(1, np.float32),
         history=np.array(FIRST_HISTORY, np.float32),
         points=HOMES.copy(),
         transitions=np.zeros((POINTS, 2, 2), np.float32),
@@ -69,20 +74,34 @@ def look(pixels: Pixels, box: Rectangle, coarseness: float, patch: Floats) -> No
 
 
 @kernel
-def remember(pixels: Pixels, box: Rectangle, memory: Memory, rate: float) -> None:
-    """Keep the box's appearance, and blend it into the running template at `rate`: 1 for the first box."""
+def _keep(pixels: Pixels, box: Rectangle, memory: Memory) -> float:
+    """Make this the last learned box, and return its thumbnail's energy."""
     look(pixels, box, 1.0, memory.patch)
-    seen = thumbnail(detail(halve(memory.patch)), KEPT / 4, KEPT / 4, 1.0)
-    if rate < 1:
-        extend_history(memory.history, likeness(seen, memory.template), likeness(seen, memory.first))
+    seen, energy = thumbnail(detail(halve(memory.patch)), KEPT / 4, KEPT / 4, 1.0)
     for y in range(THUMBNAIL):
         for x in range(THUMBNAIL):
             memory.last[y, x] = seen[y, x]
-            memory.template[y, x] += rate * (seen[y, x] - memory.template[y, x])
-    standardise(memory.template, 1e-6)
+    return energy
 
 
 @kernel
+def remember(pixels: Pixels, box: Rectangle, memory: Memory, trust: float) -> None:
+    """Keep the box's appearance, and blend it into the templates at `trust` times their rates."""
+    energy = _keep(pixels, box, memory)
+    extend_history(
+        memory.history, likeness(memory.last, memory.template), likeness(memory.last, memory.first)
+    )
+    memory.energy[0] += 2 * trust * TUNING.template_rate * (energy - memory.energy[0])
+    mix(memory.template, memory.last, trust * TUNING.template_rate, memory.template)
+    mix(memory.slow, memory.last, trust * TUNING.slow_rate, memory.slow)
+
+
+def begin(pixels: Pixels, box: Rectangle, memory: Memory) -> None:
+    memory.energy[0] = _keep(pixels, box, memory)
+    memory.first[:] = memory.template[:] = memory.slow[:] = memory.last
+
+
+@brief
 def regroup(memory: Memory, box: Rectangle, landed: Floats, inliers: Mask, cells: bool) -> None:
     """Count the Markov transitions, and send points home: all (Grid) or those that left their cell (Cell).
 

@@ -15,4 +15,4 @@ class FlockOptions(Options):
     """The failure predictors that filter the local trackers. The default is the paper's Σ."""
 
 
-JUDGEMENT = Judgement(doubtful=0.1, found=0.2, momentum=0.6, sweep=5.0)
+JUDGEMENT = Judgement(doubtful=0.1, found=0.2, least_inside=0.3, momentum=0.7, sweep=5.0)

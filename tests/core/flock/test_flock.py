@@ -92,6 +92,17 @@ def test_a_target_that_returns_far_away_is_found_and_is_uncertain_at_first():
     assert estimates[-1].box.overlap(scene.box(59)) > 0.8
 
 
+def test_a_target_is_held_through_a_sudden_change_of_side_light():
+    scene = Scene(50, [Target(orbit((160, 120), (40, 20), 100))], noise=2)
+    bands = np.exp(0.7 * np.sin(np.arange(320) / 7))[:, None]
+    frames = [
+        (scene[n] * bands ** np.clip((n - 24) / 2, 0, 1)).clip(0, 255).astype(np.uint8) for n in range(50)
+    ]
+    tracker = flocktrack.create("fot")
+    estimates = [tracker.init(frames[0], scene.box()), *map(tracker.update, frames[1:])]
+    assert overlaps(scene, estimates).min() > 0.6
+
+
 def test_a_jump_of_twice_the_box_is_followed():
     scene = Scene(8, [Target(during(range(4), (100, 120), (160, 100)), (30, 30))])
     assert overlaps(scene, follow(scene)).min() > 0.7
