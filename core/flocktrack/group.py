@@ -1,7 +1,7 @@
 """Many objects in one video, sharing the work on each frame."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal, SupportsFloat
 
@@ -138,7 +138,7 @@ class Group:
         self._lingering = {
             id: (box, left - 1) for id, (box, left) in lingering if left > 0 and not self._held[id]
         }
-        return _in_contact(self._held) | {
+        return {id for pair in overlapping(self._held, CONTACT_OVERLAP) for id in pair} | {
             id
             for last, _ in self._lingering.values()
             for id, box in self._held.items()
@@ -207,14 +207,10 @@ def _size_of(follower: Follower) -> int:
     return sum(array.nbytes for array in follower.arrays().values())
 
 
-def _in_contact(held: dict[str, Box | None]) -> set[str]:
-    """The objects that share a box with another. A sweep from left to right skips the far-apart pairs."""
-    touching: set[str] = set()
+def overlapping(boxes: Mapping[str, Box | None], least: float) -> Iterator[tuple[str, str]]:
+    """The pairs that overlap by more than this. A sweep from left to right skips the far-apart ones."""
     open_boxes: list[tuple[Box, str]] = []
-    for box, id in sorted((box, id) for id, box in held.items() if box):
+    for box, id in sorted((box, id) for id, box in boxes.items() if box):
         open_boxes = [(other, name) for other, name in open_boxes if other.x + other.width > box.x]
-        for other, name in open_boxes:
-            if box.overlap(other) > CONTACT_OVERLAP:
-                touching |= {id, name}
+        yield from ((name, id) for other, name in open_boxes if box.overlap(other) > least)
         open_boxes.append((box, id))
-    return touching

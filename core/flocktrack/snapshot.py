@@ -61,7 +61,7 @@ def pack(header: Header, objects: Iterable[Arrays]) -> bytes:
     return b"".join([*parts, _CHECKSUM.pack(checksum)])
 
 
-def unpack(data: bytes) -> tuple[Header, memoryview]:
+def unpack(data: bytes | memoryview) -> tuple[Header, memoryview]:
     """The header, and the bytes of the objects' arrays."""
     if not isinstance(data, bytes | bytearray | memoryview):
         raise InvalidSnapshot(f"a snapshot is bytes, not {type(data).__name__}")

@@ -50,7 +50,7 @@ def create(name: str = "auto", /, **options: Any) -> Tracker:
     return Tracker(Group(name, **options))
 
 
-def restore(data: bytes) -> Tracker | Group:
+def restore(data: bytes | memoryview) -> Tracker | Group:
     """The tracker or group that made this snapshot. It goes on exactly as the original would."""
     header, payload = snapshot.unpack(data)
     group = Group._unpack(header, payload)

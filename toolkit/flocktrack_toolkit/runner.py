@@ -1,5 +1,7 @@
 """Runs independent tasks on several processes, going on past those that fail."""
 
+import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -33,6 +35,7 @@ def prepare_process(threads: int | None = None) -> None:
     flocktrack.use_one_thread()
     flocktrack.use_threads(threads)
     keep_freed_memory()
+    atexit.register(gc.freeze)  # Or the last collections would spend half a second on numba's objects.
 
 
 def run_all(

@@ -52,9 +52,7 @@ def demo(
     run.check(job, outputs)
     check_outputs([drawn], job.footage.files)
 
-    output.print(
-        "Starting the service. The first start compiles the trackers, which takes a minute or two."
-    )
+    output.print("Starting the service. The first start compiles the trackers, which takes a minute or two.")
     with ExitStack() as stack:
         with waiting("starting"):
             server = stack.enter_context(LocalServer(port=port))

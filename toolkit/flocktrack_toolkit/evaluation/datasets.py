@@ -57,10 +57,10 @@ class Sequence:
     def box(self, frame: int) -> Box | None:
         return Box(*self.truth[frame].tolist()) if present(self.truth[frame : frame + 1])[0] else None
 
-    def shots(self) -> Shots:
+    def shots(self, ahead: bool = False) -> Shots:
         """Every frame. Raises at the end if there are more or fewer than rows of truth."""
         count = 0
-        for count, shot in enumerate(self.footage.read(), 1):
+        for count, shot in enumerate(self.footage.read_ahead() if ahead else self.footage.read(), 1):
             if count <= len(self):
                 yield shot
         self.check_count(count)

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 import platformdirs
 
 from flocktrack.fingerprint import fingerprint
+from flocktrack.threads import cores
 from flocktrack_toolkit import footage
 from flocktrack_toolkit.choice import Choice
 from flocktrack_toolkit.errors import InvalidInput, raise_all
@@ -78,7 +80,8 @@ def evaluate(
 
     # The largest first, so that no worker is left with one at the end.
     tasks.sort(key=lambda task: -sum(path.stat().st_size for path in task.sequence.footage.files))
-    ended = run_all(_perform, tasks, jobs, advance)
+    core_to_spare = min(jobs, len(tasks)) < cores()
+    ended = run_all(partial(_perform, ahead=core_to_spare), tasks, jobs, advance)
     raise_all([f"{task.sequence.name}: {error}" for task, error in ended if error])
 
     results: Results = {}
@@ -92,9 +95,9 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
-def _perform(task: _Task, advance: Advance) -> None:
+def _perform(task: _Task, advance: Advance, ahead: bool) -> None:
     trials = [Trial(one.choice.create(), task.sequence, one.protocol, one.seed) for one in task.wanted]
-    for one, run in zip(task.wanted, play(task.sequence, trials, advance), strict=True):
+    for one, run in zip(task.wanted, play(task.sequence, trials, advance, ahead), strict=True):
         # A name of this process's own, since two evaluations may share the cache.
         unfinished = one.file.with_suffix(f".{os.getpid()}.npy")
         np.save(unfinished, run)

@@ -110,11 +110,13 @@ class Trial:
         self.run[frame] = box, estimate.confidence, tracking, member or "", started, False, seconds
 
 
-def play(sequence: Sequence, trials: Iterable[Trial], advance: Advance = ignore) -> list[Run]:
-    """Decode the sequence once, and show each frame to every trial."""
+def play(
+    sequence: Sequence, trials: Iterable[Trial], advance: Advance = ignore, ahead: bool = False
+) -> list[Run]:
+    """Decode the sequence once, `ahead` on another thread or not, and show each frame to every trial."""
     trials = list(trials)
     turns = deque(trials)
-    for frame, _, pixels in sequence.shots():
+    for frame, _, pixels in sequence.shots(ahead):
         for trial in turns:
             trial.step(frame, pixels)
         # Whichever goes first finds the CPU's caches cold, so they take turns.

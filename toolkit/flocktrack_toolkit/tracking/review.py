@@ -1,10 +1,10 @@
 """The stretches of a result that a person should look at."""
 
 from collections.abc import Iterator, Mapping
-from itertools import combinations
 from typing import NamedTuple
 
 from flocktrack import Estimate, Status
+from flocktrack.group import overlapping
 from flocktrack_toolkit.tracking.job import ABSENT
 
 CROSSING_OVERLAP = 0.1
@@ -37,12 +37,13 @@ class Review:
 
 
 def _doubts(estimates: Mapping[str, Estimate]) -> Iterator[tuple[str, str]]:
-    boxes = [(id, estimate.box) for id, estimate in estimates.items() if estimate.box]
-    crossing = set()
-    for (id, box), (other_id, other) in combinations(boxes, 2):
-        if box.overlap(other) > CROSSING_OVERLAP:
-            crossing |= {id, other_id}
-            yield id, f"crosses {other_id}"
+    boxes = {id: estimate.box for id, estimate in estimates.items()}
+    places = {id: place for place, id in enumerate(estimates)}
+    crossing: set[str] = set()
+    for pair in overlapping(boxes, CROSSING_OVERLAP):
+        crossing.update(pair)
+        id, other_id = sorted(pair, key=places.__getitem__)
+        yield id, f"crosses {other_id}"
     for id, estimate in estimates.items():
         if estimate.status is Status.LOST and estimate is not ABSENT:
             yield id, "lost"
