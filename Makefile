@@ -18,7 +18,7 @@ run: .venv/.installed
 
 test: .venv/.installed-dev
 	@scripts/install-test-servers
-	$(BIN)/python -c "import flocktrack; flocktrack.warm_up()"
+	$(BIN)/python -c "from flocktrack_toolkit.cli.compiling import warm_up; warm_up()"
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.installed-dev

@@ -42,7 +42,7 @@ def notices(say: Say = messages.print) -> Iterator[None]:
         yield
 
 
-def warm_up(trackers: Iterable[str]) -> None:
+def warm_up(trackers: Iterable[str] | None = None) -> None:
     """Before the work, so that no progress bar stalls and worker processes find the cache filled."""
     with notices():
         flocktrack.warm_up(trackers)
