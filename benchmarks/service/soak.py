@@ -26,7 +26,7 @@ from tests.service.servers import metric
 
 
 async def run_cameras(
-    urls: list[str], clip: Clip, rate: float, seconds: float
+    urls: list[str], jpegs: list[bytes], rate: float, seconds: float
 ) -> tuple[list[float], Counter]:
     """Each frame's time from capture to result, and a count of what went wrong."""
     latencies, troubles = [], Counter()
@@ -37,7 +37,7 @@ async def run_cameras(
 
     async def camera(socket, phase: float) -> None:
         try:
-            for number, data in enumerate(during(seconds, to_and_fro(clip.encoded("JPEG")))):
+            for number, data in enumerate(during(seconds, to_and_fro(jpegs))):
                 due = start + (number + phase) / rate
                 if time.monotonic() > due + 1 / rate:
                     troubles["dropped"] += 1
@@ -80,7 +80,7 @@ def trial(url: str, pid: int, tracker: str, clip: Clip, streams: int, rate: floa
     before = sum(server.cpu_times()[:2])
     # In a process of their own, the cameras do not delay the probes.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        work = pool.submit(cameras, urls, clip, rate, seconds)
+        work = pool.submit(cameras, urls, clip.encoded("JPEG"), rate, seconds)
         with httpx.Client(base_url=url, trust_env=False, timeout=60) as http:
             while not work.done():
                 probes.append(http.get("/healthz").raise_for_status().elapsed.total_seconds())

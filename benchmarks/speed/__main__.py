@@ -1,3 +1,4 @@
+import cv2
 import typer
 
 import flocktrack
@@ -13,6 +14,7 @@ for command in (table.doors, costs.sessions, costs.start, targets.peers, targets
 def prepare() -> None:
     """Each command prints a Markdown table. Without --sequence FOLDER the frames are generated."""
     prepare_process()
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     flocktrack.warm_up()
 
 

@@ -10,6 +10,7 @@ from benchmarks.peers import opencv_tracker
 
 app = FastAPI()
 cv2.setNumThreads(1)
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
 
 
 @app.websocket("/{peer}")

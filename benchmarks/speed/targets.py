@@ -30,7 +30,7 @@ def _compare(name: str, ours: Clock, against: str, theirs: Clock, target: float 
     row(name, ours.rate, against, theirs.rate, shown, (target and f"{target:g}") or "", ours.client_share)
 
 
-def peers(sequence: Path | None = None, seconds: float = 1.5, rounds: int = 3) -> None:
+def peers(sequence: Path | None = None, seconds: float = 1, rounds: int = 7) -> None:
     """Against OpenCV's trackers, which need the environment that `make peers` builds."""
     clip, port = Clip(sequence), free_port()
     uvicorn = f"-m uvicorn benchmarks.speed.plain_handler:app --port {port} --log-level error"
@@ -81,7 +81,7 @@ def _nanos(task: Task, threads: int, opencv_threads: int) -> Clock:
     return clock
 
 
-def cores(sequence: Path | None = None, seconds: float = 1.5, rounds: int = 3) -> None:
+def cores(sequence: Path | None = None, seconds: float = 1, rounds: int = 7) -> None:
     """`fot` against decoding alone, what a second core gives, and what saving and the client cost."""
     clip = Clip(sequence)
     task = Task("fot", clip, [clip.box], seconds=seconds)

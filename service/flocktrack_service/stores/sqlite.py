@@ -89,7 +89,7 @@ class SqliteStore:
             ).fetchone():
                 raise over_quota(quota)
             db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?)", record[:-1])
-            _write_state(db, record)
+            db.execute("INSERT INTO states VALUES (?, ?)", [record.id, record.state])
             return True
 
     def head(self, id: str, owner: str) -> Head | None:
@@ -162,16 +162,10 @@ def _save(db: sqlite3.Connection, record: Record) -> bool:
         [record.revision, record.expires, record.summary, *which, record.revision],
     ).rowcount:
         return db.execute(f"SELECT 1 FROM sessions WHERE {current}", which).fetchone() is not None
-    _write_state(db, record)
-    return True
-
-
-def _write_state(db: sqlite3.Connection, record: Record) -> None:
     # An UPDATE would need room for both states at once, which a nearly full file lacks.
-    row = db.execute("REPLACE INTO states VALUES (?, zeroblob(?))", [record.id, len(record.state)]).lastrowid
-    # As a parameter it would be copied twice first.
-    with db.blobopen("states", "state", row or 0) as blob:
-        blob.write(record.state)
+    # `blobopen` would spare two copies, but Python keeps a weak reference to every blob for good.
+    db.execute("REPLACE INTO states VALUES (?, ?)", [record.id, record.state])
+    return True
 
 
 def _delete_expired(db: sqlite3.Connection) -> None:
