@@ -19,8 +19,8 @@ class BuiltIn(NamedTuple):
     summary: str
     path: str
     """Of the class. Its kernels are imported only when one is made."""
-    options: type[Options] = Options
-    judgement: Judgement = Judgement()
+    options: type[Options]
+    judgement: Judgement
     needs_colour: bool = True
 
     def make(self, options: Options | None = None) -> Member:
@@ -54,9 +54,23 @@ BUILT_IN = {
         "On-line AdaBoost on colour histograms.", "boosting.member:Hoc", Options, boosting.JUDGEMENT
     ),
     "dcf": BuiltIn(
-        "A regularised correlation filter with a colour model.", "correlation.member:CorrelationFilter"
+        "A regularised correlation filter with a colour model.",
+        "correlation.member:CorrelationFilter",
+        Options,
+        Judgement(
+            (-0.1, 0.2, 0.57, -2.2),
+            doubtful=0.15,
+            found=0.4,
+            turns=("home", "tile", "roam", "tile"),
+            momentum=0.4,
+        ),
     ),
-    "siamese": BuiltIn("The NanoTrack network. Needs the weights.", "siamese.member:Siamese"),
+    "siamese": BuiltIn(
+        "The NanoTrack network. Needs the weights.",
+        "siamese.member:Siamese",
+        Options,
+        Judgement((0.85, 0.5, 0.5, -1.3), doubtful=0.07, learned=0.15, found=0.15, patience=7),
+    ),
 }
 _registered: dict[str, Callable[[], Member]] = {}
 
@@ -75,8 +89,16 @@ def member_factory(name: str) -> Callable[[], Member]:
         return BUILT_IN[name].make
     if name not in _registered:
         for entry in entry_points(group=ENTRY_POINTS, name=name):
-            register_member(name, entry.load())
+            try:
+                factory = entry.load()
+            except (ImportError, AttributeError) as error:
+                raise UnknownTracker(
+                    f"member {name!r} is installed as {entry.value}, which does not load: {error}"
+                ) from error
+            register_member(name, factory)
     if name not in _registered:
         known = ", ".join([*BUILT_IN, *_registered])
-        raise UnknownTracker(f"unknown member {name!r:.60}; choose from {known}, or register it")
+        raise UnknownTracker(
+            f"unknown member {name!r:.60}; choose from {known}, register it, or install its package"
+        )
     return _registered[name]

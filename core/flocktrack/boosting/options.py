@@ -2,4 +2,4 @@
 
 from flocktrack.solo import Judgement
 
-JUDGEMENT = Judgement(doubtful=0.1, found=0.2, momentum=0.5)
+JUDGEMENT = Judgement((0.35, 0.17, 0.95, -2.6), momentum=0.5)

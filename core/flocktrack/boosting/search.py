@@ -12,6 +12,7 @@ from flocktrack.boosting.tuning import Tuning
 from flocktrack.boosting.windows import CELL, CELLS, CORNERS, PLACES, gather
 from flocktrack.imaging.compiler import Floats, inlined, kernel
 from flocktrack.imaging.lanes import LANES
+from flocktrack.imaging.peaks import vertex
 
 SAMPLES = 24
 Four = tuple[float, float, float, float]
@@ -113,14 +114,9 @@ def _rival(scores: Floats, x: int, y: int) -> float:
 
 
 @inlined
-def _vertex(before: float, middle: float, after: float) -> float:
-    """Where the parabola through three scores is highest, from -1 to 1."""
-    return min(1.0, max(-1.0, (after - before) / (2 * max(2 * middle - before - after, 0.02))))
-
-
-@inlined
 def _resizing(before: float, middle: float, after: float, tuning: Tuning) -> float:
-    steps = _vertex(before, middle, after)
+    """Steps of scale from -1 to 1, up the scores' slope. Unlike a peak's place, the best may be at an end."""
+    steps = min(1.0, max(-1.0, (after - before) / (2 * max(2 * middle - before - after, 0.02))))
     return steps if abs(steps) > tuning.scale_slack else 0.0
 
 
@@ -149,8 +145,8 @@ def find(integrals: Floats, model: Model, cost: float, tuning: Tuning) -> tuple[
     x, y = _peak(scores, cost)
     right, down = x - PLACES / 2, y - PLACES / 2
     if 0 < x < PLACES - 1 and 0 < y < PLACES - 1:
-        right += _vertex(scores[y, x - 1], scores[y, x], scores[y, x + 1])
-        down += _vertex(scores[y - 1, x], scores[y, x], scores[y + 1, x])
+        right += vertex(scores[y, x - 1], scores[y, x], scores[y, x + 1])
+        down += vertex(scores[y - 1, x], scores[y, x], scores[y + 1, x])
     if math.hypot(right, down) < tuning.place_slack:
         right = down = 0.0
 

@@ -15,4 +15,11 @@ class FlockOptions(Options):
     """The failure predictors that filter the local trackers. The default is the paper's Σ."""
 
 
-JUDGEMENT = Judgement(doubtful=0.1, found=0.2, least_inside=0.3, momentum=0.7, sweep=5.0)
+JUDGEMENT = Judgement(
+    (1.0, 0.34, 0.74, -4.3),
+    patience=4,
+    turns=("home", "tile", "rest"),
+    tile=5.0,
+    least_inside=0.3,
+    momentum=0.7,
+)
