@@ -54,7 +54,7 @@ class Solo:
         self._box = np.zeros(4)
         self._velocity = np.zeros(2)
         self._roamed = np.zeros(2)
-        """The centre of the latest answer, taken or not."""
+        """From the box to the centre of the latest doubtful answer."""
         self._doubts = np.zeros(1, np.uint64)
         self._drawn_side = np.zeros(1)
         self._mean_log_odds = np.array([_FIRST_LOG_ODDS])
@@ -92,7 +92,7 @@ class Solo:
             tiles = laps * turns.count("tile") + turns[:index].count("tile")
             expected, needed = _tile(last, rule.tile, tiles, *size), _FOUND_ANYWHERE
         else:
-            around = Box.around(*self._roamed.tolist(), last.width, last.height) if turn == "roam" else last
+            around = last.moved(*self._roamed.tolist()) if turn == "roam" else last
             ahead, needed = (0.0, rule.found) if was_lost else (skipped + rule.momentum, rule.doubtful)
             right, down = self._velocity.tolist()
             expected = around.moved(right * ahead, down * ahead).bounded(*size)
@@ -111,7 +111,7 @@ class Solo:
         if belief < needed:
             self._doubts[0] = doubts % 2**32 + 1
             if turn == "roam" or not doubts:
-                self._roamed[:] = (box if belief else last).centre
+                self._roamed[:] = np.subtract(box.centre, last.centre) if belief else 0.0
             if doubts >= rule.patience:
                 return Estimate(Status.LOST, None, 0.0, None, members)
             return Estimate(Status.UNCERTAIN, box if belief else last, confidence, self._name, members)
