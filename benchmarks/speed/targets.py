@@ -125,7 +125,7 @@ def cores(sequence: Path | None = None, seconds: float = 1, rounds: int = 7) -> 
 def tenfold(sequence: Path | None = None, tracker: str = "hybrid") -> None:
     """Ten times the objects, frames or sessions over the WebSocket, each time on a new server."""
     clip = Clip(sequence, "320×240")
-    task = Task(tracker, clip, [clip.box], frames=50)
+    task = Task(tracker, clip, [clip.box], frames=30)
 
     def run(task: Task, sessions: int = 1) -> tuple[float, float]:
         """Seconds, and the MB by which the server has grown."""
@@ -139,7 +139,7 @@ def tenfold(sequence: Path | None = None, tracker: str = "hybrid") -> None:
     heading(f"320×240, `{tracker}`", "seconds", "ratio", "MB over the idle server", "ratio")
     for name, runs in {
         "10 → 100 objects": [partial(run, replace(task, boxes=clip.squares(n))) for n in (10, 100)],
-        "300 → 3,000 frames": [partial(run, replace(task, frames=frames)) for frames in (300, 3000)],
+        "200 → 2,000 frames": [partial(run, replace(task, frames=frames)) for frames in (200, 2000)],
         "10 → 100 sessions": [partial(run, task, sessions) for sessions in (10, 100)],
     }.items():
         pairs = zip(*(each() for each in runs), strict=True)

@@ -43,7 +43,7 @@ _RECORD = f"""SELECT id, owner, epoch, revision, expires, summary, state
 
 class _Connection:
     def __init__(self, path: Path, begin: str) -> None:
-        self.db = sqlite3.connect(path, TIMEOUT, isolation_level=None, check_same_thread=False)
+        self.db = sqlite3.connect(path, timeout=TIMEOUT, isolation_level=None, check_same_thread=False)
         self._begin = begin
         self._lock = threading.Lock()
 
