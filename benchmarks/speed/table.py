@@ -42,7 +42,7 @@ CELLS = [
 _LEAST_FRAMES = 10
 
 
-def doors(sequence: Path | None = None, only: list[str] | None = None, seconds: float = 2) -> None:
+def doors(sequence: Path | None = None, only: list[str] | None = None, seconds: float = 2.5) -> None:
     """The sampled table. --only keeps the rows that have a value, such as REST or 4K; repeat it to narrow."""
     clips = functools.cache(functools.partial(Clip, sequence))
     cells = [cell for cell in CELLS if set(only or ()) <= set(map(str, cell))]

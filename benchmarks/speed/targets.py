@@ -122,10 +122,12 @@ def cores(sequence: Path | None = None, seconds: float = 1, rounds: int = 7) -> 
     _compare("one stream, saving to Redis", redis, "the same", unsaved)
 
 
-def tenfold(sequence: Path | None = None, tracker: str = "hybrid") -> None:
+def tenfold(sequence: Path | None = None, tracker: str = "hybrid", frames: int = 80) -> None:
     """Ten times the objects, frames or sessions over the WebSocket, each time on a new server."""
     clip = Clip(sequence, "320×240")
-    task = Task(tracker, clip, [clip.box], frames=30)
+    task = Task(tracker, clip, [clip.box], frames=frames)
+    # The ten are spread over the hundred, since a weaker corner is lost sooner and costs more.
+    hundred = clip.squares(100)
 
     def run(task: Task, sessions: int = 1) -> tuple[float, float]:
         """Seconds, and the MB by which the server has grown."""
@@ -138,8 +140,10 @@ def tenfold(sequence: Path | None = None, tracker: str = "hybrid") -> None:
 
     heading(f"320×240, `{tracker}`", "seconds", "ratio", "MB over the idle server", "ratio")
     for name, runs in {
-        "10 → 100 objects": [partial(run, replace(task, boxes=clip.squares(n))) for n in (10, 100)],
-        "200 → 2,000 frames": [partial(run, replace(task, frames=frames)) for frames in (200, 2000)],
+        "10 → 100 objects": [partial(run, replace(task, boxes=boxes)) for boxes in (hundred[5::10], hundred)],
+        f"{5 * frames:,} → {50 * frames:,} frames": [
+            partial(run, replace(task, frames=times * frames)) for times in (5, 50)
+        ],
         "10 → 100 sessions": [partial(run, task, sessions) for sessions in (10, 100)],
     }.items():
         pairs = zip(*(each() for each in runs), strict=True)

@@ -194,7 +194,10 @@ class Registry:
 
 
 def _digest(request: NewSession) -> str:
-    return hashlib.sha256(request.model_dump_json().encode()).hexdigest()
+    # A snapshot is hashed as it is, since writing its base64 again would take ten times as long.
+    digest = hashlib.sha256(request.model_dump_json(exclude={"snapshot"}).encode())
+    digest.update(request.snapshot or b"")
+    return digest.hexdigest()
 
 
 def _exported(data: bytes, frame: int | None) -> bytes:
