@@ -24,9 +24,13 @@ from tests.service.servers import Daemon, free_port, fresh_store
 _COLUMNS = "720p", "frames/s", "against", "frames/s", "ratio", "target", "client"
 
 
+def _bold(text: str, short: bool) -> str:
+    return f"**{text}**" if short else text
+
+
 def _compare(name: str, ours: Clock, against: str, theirs: Clock, target: float | None = None) -> None:
     ratio = ours.rate / theirs.rate
-    shown = f"**{ratio:.2f}**" if ratio < (target or 0) else f"{ratio:.2f}"
+    shown = _bold(f"{ratio:.2f}", ratio < (target or 0))
     row(name, ours.rate, against, theirs.rate, shown, (target and f"{target:g}") or "", ours.client_share)
 
 
@@ -147,5 +151,8 @@ def tenfold(sequence: Path | None = None, tracker: str = "hybrid", frames: int =
         "10 → 100 sessions": [partial(run, task, sessions) for sessions in (10, 100)],
     }.items():
         pairs = zip(*(each() for each in runs), strict=True)
-        cells = [(f"{figure(small)} → {figure(large)}", f"{large / small:.1f}") for small, large in pairs]
+        cells = [
+            (f"{figure(small)} → {figure(large)}", _bold(f"{large / small:.1f}", large > 11 * small))
+            for small, large in pairs
+        ]
         row(name, *cells[0], *cells[1])

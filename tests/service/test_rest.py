@@ -159,6 +159,17 @@ def test_a_creation_sent_again_makes_no_second_session(start_server):
     assert refusal(one.http.post("/sessions", **request | {"json": {}})) == (422, "idempotency_mismatch")
 
 
+def test_an_idempotency_key_tells_two_snapshots_apart(server):
+    paths = new_session(server), new_session(server, start_frame=5)
+    one, other = ({"snapshot": b64(server.http.get(f"{path}/snapshot").content)} for path in paths)
+    first, again, changed = (
+        server.http.post("/sessions", json=body, headers={"Idempotency-Key": "two snapshots"})
+        for body in (one, one, other)
+    )
+    assert (first.status_code, first.json()) == (201, again.json())
+    assert refusal(changed) == (422, "idempotency_mismatch")
+
+
 def test_sessions_are_listed_in_pages_until_they_are_deleted(start_server):
     server = start_server()
     paths = sorted(new_session(server) for _ in range(4))
