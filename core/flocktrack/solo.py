@@ -135,8 +135,10 @@ class Solo:
     def _move(self, last: Box, box: Box, frames: int) -> None:
         (x, y), (last_x, last_y) = box.centre, last.centre
         right, down = self._velocity.tolist()
-        self._velocity[:] = (right + (x - last_x) / frames) / 2, (down + (y - last_y) / frames) / 2
-        self._box[:] = box
+        self._velocity[0] = (right + (x - last_x) / frames) / 2
+        self._velocity[1] = (down + (y - last_y) / frames) / 2
+        # Value by value is several times quicker than a slice, which turns the tuple into an array first.
+        self._box[0], self._box[1], self._box[2], self._box[3] = box
         self._doubts[0] = 0
 
 

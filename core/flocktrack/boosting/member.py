@@ -6,7 +6,7 @@ import numpy as np
 
 from flocktrack.boosting import channels, tuning
 from flocktrack.boosting.channels import BOX, COLOURS, ORIENTATIONS, PATCH, SIDE
-from flocktrack.boosting.search import empty_model, find, train
+from flocktrack.boosting.search import draw_pool, empty_model, find, train
 from flocktrack.boosting.tuning import Calibration, Tuning
 from flocktrack.box import Box
 from flocktrack.frame import Frame
@@ -38,6 +38,7 @@ class Booster(ABC):
         return pool._asdict() | selectors._asdict() | {"first": first, "usual": usual, "seed": seed}
 
     def start(self, frame: Frame, box: Box) -> None:
+        draw_pool(self._model, self._tuning)
         integrals = self._integrals(frame, box)
         for _ in range(_FIRST_ROUNDS):
             train(integrals, self._model, True, self._tuning)

@@ -35,23 +35,27 @@ class Model(NamedTuple):
 
 
 def empty_model(channels: int, tuning: Tuning) -> Model:
-    """A model with a random pool, the same every time, that has learned nothing."""
-    seed = np.ones(1, np.uint64)
+    """A model to restore a snapshot into, or to `draw_pool` for."""
     pool = Pool(
         rectangles=np.zeros((tuning.pool, 2, 4), np.uint8),
         prototypes=np.zeros((tuning.pool, 2, channels), np.float32),
         variances=np.zeros((tuning.pool, 2), np.float32),
         ages=np.zeros(tuning.pool, np.float32),
     )
-    for learner in range(tuning.pool):
-        renew(pool, learner, seed, tuning)
     selectors = Selectors(
         errors=np.zeros((tuning.selectors, tuning.pool), np.float32),
         chosen=np.zeros(tuning.selectors, np.uint16),
         says=np.zeros(tuning.selectors, np.float32),
     )
     first = np.zeros((channels, CORNERS, CORNERS), np.float32)
-    return Model(pool, selectors, first, np.array(_FIRST_USUAL, np.float32), seed)
+    return Model(pool, selectors, first, np.array(_FIRST_USUAL, np.float32), np.ones(1, np.uint64))
+
+
+@kernel
+def draw_pool(model: Model, tuning: Tuning) -> None:
+    """Fill the pool with random learners, the same every time."""
+    for learner in range(tuning.pool):
+        renew(model.pool, learner, model.seed, tuning)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from flocktrack.box import Box
 from flocktrack.flock.flight import FB, MP, NCC, NH, SSD, Flight, fly, search_widely
-from flocktrack.flock.memory import begin, empty_memory, regroup, remember
+from flocktrack.flock.memory import begin, empty_memory, remember, settle
 from flocktrack.flock.options import FlockOptions
 from flocktrack.flock.tuning import TUNING
 from flocktrack.frame import Frame
@@ -37,12 +37,14 @@ class Flock:
         return Sighting(Box(*box), confidence, cues)
 
     def learn(self, frame: Frame, box: Box) -> None:
-        if flights := self._flights(frame):
-            _, _, _, landed, inliers = flights[-1]
-            regroup(self._memory, box.plain, landed, inliers, self._cells)
         # Beyond the picture there are only its edge's streaks, which must not become the template.
-        trust = box.share_inside(frame.width, frame.height) ** 8
-        remember(frame.pixels, box.plain, self._memory, trust)
+        x, y, width, height = plain = box.plain
+        inside = x >= 0 and y >= 0 and x + width <= frame.width and y + height <= frame.height
+        trust = 1.0 if inside else box.share_inside(frame.width, frame.height) ** 8
+        if flights := self._flights(frame):
+            settle(frame.pixels, plain, self._memory, trust, *flights[-1][3:], self._cells)
+        else:
+            remember(frame.pixels, plain, self._memory, trust)
 
     def _flights(self, frame: Frame) -> list[Flight]:
         """What `locate` found on this frame. It stays with the frame, as `locate` changes no memory."""

@@ -11,7 +11,7 @@ from flocktrack.flock.predictors import record_transition
 from flocktrack.flock.tuning import TUNING
 from flocktrack.flock.vote import Mask
 from flocktrack.frame import Pixels
-from flocktrack.imaging.compiler import Floats, brief, inlined, kernel
+from flocktrack.imaging.compiler import Floats, inlined, kernel
 from flocktrack.imaging.sampling import sample
 
 Rectangle = tuple[float, float, float, float]
@@ -101,7 +101,7 @@ def begin(pixels: Pixels, box: Rectangle, memory: Memory) -> None:
     memory.first[:] = memory.template[:] = memory.slow[:] = memory.last
 
 
-@brief
+@kernel
 def regroup(memory: Memory, box: Rectangle, landed: Floats, inliers: Mask, cells: bool) -> None:
     """Count the Markov transitions, and send points home: all (Grid) or those that left their cell (Cell).
 
@@ -113,3 +113,12 @@ def regroup(memory: Memory, box: Rectangle, landed: Floats, inliers: Mask, cells
         home_x, home_y = float(HOMES[point, 0]), float(HOMES[point, 1])
         stays = cells and abs(x - home_x) <= 0.5 / COLUMNS and abs(y - home_y) <= 0.5 / COLUMNS
         memory.points[point, 0], memory.points[point, 1] = (x, y) if stays else (home_x, home_y)
+
+
+@kernel
+def settle(
+    pixels: Pixels, box: Rectangle, memory: Memory, trust: float, landed: Floats, inliers: Mask, cells: bool
+) -> None:
+    """All the learning after a flight, in one call: handing over the memory costs as much as regrouping."""
+    regroup(memory, box, landed, inliers, cells)
+    remember(pixels, box, memory, trust)

@@ -6,7 +6,7 @@ import pytest
 from flocktrack.boosting import channels
 from flocktrack.boosting.channels import PATCH, SIDE, integrate
 from flocktrack.boosting.learners import teach
-from flocktrack.boosting.search import empty_model
+from flocktrack.boosting.search import draw_pool, empty_model
 from flocktrack.boosting.selectors import select, worst
 from flocktrack.boosting.tuning import Tuning
 from flocktrack.boosting.windows import gather
@@ -47,7 +47,9 @@ def test_colour_bins_tell_the_box_from_surroundings_of_the_same_brightness():
 
 def test_learners_that_see_the_target_learn_to_vote_for_it():
     tuning = Tuning(pool=8, selectors=1)
-    pool = empty_model(1, tuning).pool
+    model = empty_model(1, tuning)
+    draw_pool(model, tuning)
+    pool = model.pool
     pool.rectangles[:, 0] = (1, 1, 9, 9)
     square = np.zeros((1, SIDE, SIDE), np.float32)
     square[0, 18:34, 18:34] = 1
