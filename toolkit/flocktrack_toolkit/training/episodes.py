@@ -16,7 +16,7 @@ from flocktrack import MIN_SIDE, Box
 from flocktrack.frame import Picture, steady_levels
 from flocktrack_toolkit.evaluation.datasets import Sequence
 
-LENGTH = 100
+LENGTH = 150
 """Frames of the sequence in an episode, at most."""
 _LONGEST_SIDE = 1280
 _LEAST_VISIBLE = 0.25
@@ -35,30 +35,36 @@ Mishap = Callable[[list[Moment], range, Random], Iterator[Moment]]
 def episode(sequence: Sequence, other: Sequence, random: Random) -> Iterator[Moment]:
     """`other` lends the frames for a cut to another scene."""
     moments = _stretch(sequence, random)
-    first = int(random.integers(10, max(11, len(moments) // 2)))
+    first = int(random.integers(15, max(16, len(moments) // 2)))
     span = range(first, first + int(random.integers(10, 30)))
     mishaps: list[Mishap] = [_nothing, _nothing, _occluder, _occluder, _leaving, _leaving, _jump]
-    mishaps += [_cut_to(None if other is sequence else other)] * 2
+    mishaps += [_cut_to(None if other is sequence else other), _passer_by(other)] * 2
     return _restyled(mishaps[random.integers(len(mishaps))](moments, span, random), random)
 
 
 def _stretch(sequence: Sequence, random: Random) -> list[Moment]:
-    stride = min(int(random.choice([1, 1, 1, 2, 3])), math.ceil(len(sequence) / LENGTH))
+    stride = min(int(random.choice([1, 1, 2, 3, 4])), math.ceil(1.5 * len(sequence) / LENGTH))
     start = int(random.integers(max(1, len(sequence) - LENGTH * stride + 1)))
-    shots = itertools.islice(
-        sequence.footage.read(start, min(start + LENGTH * stride, len(sequence))), 0, None, stride
-    )
+    moments = _read(sequence, start, start + LENGTH * stride, stride)
+    return moments[::-1] if random.random() < 0.5 else moments
+
+
+def _read(sequence: Sequence, start: int, stop: int, stride: int) -> list[Moment]:
+    """In 8-bit colour, and of bounded size."""
+    shots = sequence.footage.read(start, min(stop, len(sequence)))
     moments, levels = [], None
-    for frame, _, picture in shots:
+    for frame, _, picture in itertools.islice(shots, 0, None, stride):
         if picture.itemsize > 1:
             levels = steady_levels(picture, levels)
             picture = levels.apply(picture)
+        if picture.ndim == 2:
+            picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
         truth, scale = sequence.box(frame), _LONGEST_SIDE / max(picture.shape)
         if scale < 1:
             picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
             truth = truth and Box(*(scale * value for value in truth))
         moments.append(Moment(picture, truth if truth and min(truth[2:]) >= MIN_SIDE else None))
-    return moments[::-1] if random.random() < 0.5 else moments
+    return moments
 
 
 def _restyled(moments: Iterator[Moment], random: Random) -> Iterator[Moment]:
@@ -68,7 +74,7 @@ def _restyled(moments: Iterator[Moment], random: Random) -> Iterator[Moment]:
         random.integers(15, 45),
     )
     for index, (picture, truth) in enumerate(moments):
-        if grey and picture.ndim == 3:
+        if grey:
             picture = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
         if mirror:
             picture = cv2.flip(picture, 1)
@@ -103,9 +109,8 @@ def _cut_to(other: Sequence | None) -> Mishap:
             if other is None or random.random() < 0.15:
                 yield from [Moment(np.full_like(own, random.choice([0, 90])), None)] * 8
                 continue
-            for _, _, picture in other.footage.read(0, len(span)):
-                eight_bit = steady_levels(picture, None).apply(picture) if picture.itemsize > 1 else picture
-                yield Moment(cv2.resize(eight_bit, own.shape[1::-1]), None)
+            for picture, _ in _read(other, 0, 2 * len(span), 1):
+                yield Moment(cv2.resize(picture, own.shape[1::-1]), None)
         yield from moments[span.start + len(span) // 2 + 5 :]
 
     return cut
@@ -113,23 +118,45 @@ def _cut_to(other: Sequence | None) -> Mishap:
 
 def _occluder(moments: list[Moment], span: range, random: Random) -> Iterator[Moment]:
     """A piece of the picture, turned upside down, slides over the target, stays, and slides on."""
-    angle, source = random.uniform(0, 2 * math.pi), random.random(2)
-    cover = None
+    picture = moments[0].picture
+    rows, columns = picture.shape[:2]
+    size = next((truth for _, truth in moments if truth), Box(0, 0, 8, 8))
+    height, width = min(int(1.7 * size.height), rows), min(int(1.7 * size.width), columns)
+    top, left = (random.random(2) * (rows - height, columns - width)).astype(int)
+    cover = picture[top : top + height, left : left + width][::-1]
+    return _covered(moments, cover, 1.7, span, random)
+
+
+def _passer_by(other: Sequence) -> Mishap:
+    """Another video's target crosses in front of this one, as trackers like to follow it."""
+
+    def cross(moments: list[Moment], span: range, random: Random) -> Iterator[Moment]:
+        (picture, box), *_ = _read(other, 0, 1, 1)
+        if box is None or box.share_inside(*picture.shape[1::-1]) < 0.5:
+            return iter(moments)
+        x, y, width, height = (max(round(value), 0) for value in box)
+        cover = picture[y : y + height, x : x + width]
+        return _covered(moments, cover, random.uniform(1.0, 1.5), span[: random.integers(8)], random)
+
+    return cross
+
+
+def _covered(
+    moments: list[Moment], cover: Picture, scale: float, stay: range, random: Random
+) -> Iterator[Moment]:
+    """The cover, `scale` times the target's size, is right over it during `stay`."""
+    angle, frames_per_size = random.uniform(0, 2 * math.pi), random.choice([6, 6, 12, 24])
     for index, (picture, truth) in enumerate(moments):
-        away = (min(index - span.start, 0) + max(index - span.stop, 0)) / 6
-        if truth and abs(away) < 1.5:
-            rows, columns = picture.shape[:2]
-            if cover is None:
-                height, width = min(int(1.7 * truth.height), rows), min(int(1.7 * truth.width), columns)
-                top, left = (source * (rows - height, columns - width)).astype(int)
-                cover = picture[top : top + height, left : left + width][::-1].copy()
-            height, width = cover.shape[:2]
-            x, y = truth.centre
+        away = (min(index - stay.start, 0) + max(index - stay.stop, 0)) / frames_per_size
+        if truth and index > 2 and away > -1.5:
+            (x, y), (rows, columns) = truth.centre, picture.shape[:2]
+            width, height = round(scale * truth.width), round(scale * truth.height)
             left = round(np.clip(x + (away * math.cos(angle) - 0.5) * width, -width, columns))
             top = round(np.clip(y + (away * math.sin(angle) - 0.5) * height, -height, rows))
             picture = picture.copy()
             hidden = picture[max(top, 0) : top + height, max(left, 0) : left + width]
-            hidden[:] = cover[max(-top, 0) :, max(-left, 0) :][: hidden.shape[0], : hidden.shape[1]]
+            shown = cv2.resize(cover, (width, height))[max(-top, 0) :, max(-left, 0) :]
+            hidden[:] = shown[: hidden.shape[0], : hidden.shape[1]]
             if 1 - truth.intersection(Box(left, top, width, height)) / truth.side**2 < _LEAST_VISIBLE:
                 truth = None
         yield Moment(picture, truth)
