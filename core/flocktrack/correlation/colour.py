@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flocktrack.correlation.tuning import Tuning
-from flocktrack.imaging.colours import colour_bin
+from flocktrack.imaging.colours import blend, colour_bin
 from flocktrack.imaging.compiler import Floats, f32, kernel
 
 _BITS = 4
@@ -60,11 +60,8 @@ def learn_colours(
             elif dx <= width / 2 + ring:
                 counts[1, bins[y, x]] += 1
     for region in range(2):
-        gain = f32(rate / (counts[region].sum() + 1e-6))
-        for colour in range(COLOURS):
-            # The floor keeps colours that are long gone from decaying into slow, subnormal numbers.
-            kept = max(histograms[region, colour] * f32(1 - rate), f32(1e-12))
-            histograms[region, colour] = kept + gain * counts[region, colour]
+        counts[region] *= f32(1 / (counts[region].sum() + 1e-6))
+        blend(histograms[region], counts[region], rate)
 
 
 @kernel

@@ -4,8 +4,8 @@ import numpy as np
 
 from flocktrack.box import Box
 from flocktrack.frame import Frame, Pixels
-from flocktrack.imaging.colours import colour_bin
-from flocktrack.imaging.compiler import Floats, brief, f32, inlined, kernel
+from flocktrack.imaging.colours import affinity, blend, colour_bin
+from flocktrack.imaging.compiler import Floats, brief, f32, kernel
 from flocktrack.imaging.sampling import sample
 from flocktrack.imaging.vectors import dot
 from flocktrack.member import Arrays
@@ -20,6 +20,8 @@ COLOUR_BITS = 3
 COLOURS = 8**COLOUR_BITS
 _FRESH_BELOW = 0.8
 """A portrait joins the ring when it matches every kept one by less than this."""
+_LEAST_ENERGY = 0.2
+"""Of a portrait that shows more than half a grey level of pattern."""
 
 _FALLOFF = np.exp(-0.5 * ((np.arange(SIDE) - (SIDE - 1) / 2) / 6.5) ** 2)
 _WEIGHTS = np.outer(_FALLOFF, _FALLOFF).astype(np.float32)
@@ -54,15 +56,6 @@ def _portrait(pixels: Pixels, box: tuple[float, float, float, float]) -> tuple[F
     return patch.ravel(), colours
 
 
-@inlined
-def _affinity(a: Floats, b: Floats) -> float:
-    """Bhattacharyya coefficient of two histograms."""
-    affinity = f32(0)
-    for i in range(len(a)):
-        affinity += np.sqrt(abs(a[i] * b[i]))
-    return affinity  # type: ignore[no-any-return]
-
-
 @brief
 def _best_match(portrait: Floats, gallery: Floats) -> float:
     best = 0.0
@@ -81,9 +74,9 @@ def _compare(
         best,
         float(dot(portrait, views[0])),
         float(dot(portrait, views[1])),
-        float(_affinity(colours[0], palettes[0])),
-        float(_affinity(colours[0], palettes[1])),
-        float(_affinity(colours[0], palettes[1]) - _affinity(colours[1], palettes[1])),
+        affinity(colours[0], palettes[0]),
+        affinity(colours[0], palettes[1]),
+        affinity(colours[0], palettes[1]) - affinity(colours[1], palettes[1]),
     )
 
 
@@ -100,10 +93,7 @@ def _remember(
         average[i] += f32(4 * rate) * (portrait[i] - average[i])
     average *= f32(1) / np.sqrt(dot(average, average) + f32(1e-6))
     for region in range(2):
-        for colour in range(COLOURS):
-            # The floor keeps colours that are long gone from decaying into slow, subnormal numbers.
-            old = max(palettes[region + 1, colour], f32(1e-12))
-            palettes[region + 1, colour] = old + f32(rate) * (colours[region, colour] - old)
+        blend(palettes[region + 1], colours[region], rate)
     return fresh and slot > 0
 
 
@@ -140,6 +130,10 @@ class Appearance:
         """How the box's content matches: the best view less the best lookalike; the best, first and average
         view; the first and recent colours; and the recent colours less how its rim matches them."""
         return _compare(*self._portrait(frame, box), self.views, self.palettes, self._lookalikes)
+
+    def is_blank(self, frame: Frame, box: Box) -> bool:
+        portrait, _ = self._portrait(frame, box)
+        return dot(portrait, portrait) < _LEAST_ENERGY
 
     def learn(self, frame: Frame, box: Box) -> None:
         frames, views, lookalikes = self._counts.tolist()

@@ -10,7 +10,7 @@ from flocktrack.box import Box
 from flocktrack.member import CUES, Sighting
 
 SCENE = 24
-LIKENESS = 7
+_LIKENESS = 7
 _OPINION = 1 + CUES
 """A member's confidence and cues."""
 _ACTIVITY = 9
@@ -18,20 +18,29 @@ _ACTIVITY = 9
 final box, the expected one and the previous member's; and how its box matches the target's views and
 colours."""
 _SITUATION = 7
+_HISTORY = 6
+"""The box's size; how it has grown, shrunk and changed shape since the first; and the prior's last two."""
+_DETAILED_FROM = 80
+"""Pixels. A larger target shows the members nothing more."""
 
 
 class Prior(NamedTuple):
     """What is known about the target before a box is looked at."""
 
+    first: Box
     expected: Box
-    doubts: int
+    doubts: int = 0
     """Frames since it was last followed."""
+    familiarity: float = 1.0
+    """How much the picture's colours resemble those of the scene that it was followed in, from 0 to 1."""
+    newness: float = 0.0
+    """1 when it has just been found again, fading to 0."""
     rival: float = 0.0
     """The chance that it is at another box on this frame."""
 
 
 def width(members: int) -> int:
-    return SCENE + members * _ACTIVITY + _SITUATION + members * _OPINION + LIKENESS
+    return SCENE + members * _ACTIVITY + _SITUATION + members * _OPINION + _LIKENESS + _HISTORY
 
 
 def last_selection(values: np.ndarray, members: int) -> int:
@@ -41,8 +50,8 @@ def last_selection(values: np.ndarray, members: int) -> int:
 class Evidence:
     def __init__(self, members: int) -> None:
         self.values = np.zeros(width(members), np.float32)
-        self.scene, activity, self._situation, opinions, self._likeness = np.split(
-            self.values, np.cumsum([SCENE, members * _ACTIVITY, _SITUATION, members * _OPINION])
+        self.scene, activity, self._situation, opinions, self._likeness, self._history = np.split(
+            self.values, np.cumsum([SCENE, members * _ACTIVITY, _SITUATION, members * _OPINION, _LIKENESS])
         )
         self._activity = activity.reshape(members, _ACTIVITY)
         self._opinions = opinions.reshape(members, _OPINION)
@@ -76,7 +85,16 @@ class Evidence:
         for member, other in boxes.items():
             self._activity[member, 3] = other.overlap(box)
         self._likeness[:] = likeness
-        expected = prior.expected
+        first, expected = prior.first, prior.expected
+        growth = math.log(box.side / first.side)
+        self._history[:] = (
+            math.log(min(box.side, _DETAILED_FROM)),
+            min(max(growth, 0), 1.5),
+            min(max(-growth, 0), 1.5),
+            min(abs(math.log(box.width / box.height * first.height / first.width)), 1.5),
+            prior.familiarity,
+            prior.newness,
+        )
         self._situation[:5] = (
             inside,
             math.log1p(math.dist(box.centre, expected.centre) / expected.side),

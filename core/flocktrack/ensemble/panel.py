@@ -19,7 +19,6 @@ from flocktrack.member import Arrays, Member, Sighting, prefixed
 _AGREEMENT = 0.4
 """The overlap with the selected member's box from which another member's is blended in."""
 _LEAST_INSIDE = 0.2
-_LEAST_LIKENESS = 0.08
 
 
 class Advisor:
@@ -56,6 +55,8 @@ class Verdict(NamedTuple):
     """The chance that it overlaps the target by more than 0.5."""
     distinction: float
     """How much more it looks like the target than like a known lookalike."""
+    resemblance: float
+    """How much it looks like that lookalike."""
     evidence: Floats
 
 
@@ -67,6 +68,7 @@ class Panel:
         self._members = list(members.values())
         self._roles = [style.roles.get(name, Role()) for name in members]
         self._searchers = [index for index, role in enumerate(self._roles) if role.searches]
+        self._searchers = self._searchers or list(range(len(members)))
         self._advisor = advisor
         self._style = style
         self._posterior = np.full(len(members), 1 / len(members))
@@ -89,15 +91,15 @@ class Panel:
         for member in self._members:
             member.start(frame, box)
 
-    def follow(self, frame: Frame, expected: Box, skipped: int, sure: bool) -> Opinion:
+    def follow(self, frame: Frame, expected: Box, unseen: int, sure: bool) -> Opinion:
         """Run the cheap members, and the costly ones that the gate asks for. A member that is confident
-        centres the search of the costly ones after it."""
+        centres the search of the costly ones after it. The target was `unseen` for this many frames."""
         self.evidence.begin(rests := self._rests.tolist(), int(self._posterior.argmax()))
-        everyone = not sure or skipped > 0
         sightings: dict[int, Sighting] = {}
         centred, confidence = expected, 0.0
         for index, role in enumerate(self._roles):
-            may_rest = role.price and sightings and not everyone and confidence >= role.wake_below
+            alarmed = confidence < role.wake_below
+            may_rest = role.price and sightings and sure and not unseen and not alarmed
             if may_rest and rests[index] < self._style.longest_rest:
                 self.evidence.considering(index, rests[index])
                 self._needs[index] += self._advisor.helps(self.evidence.values, index)
@@ -105,38 +107,42 @@ class Panel:
                     self._rests[index] += 1
                     continue
             self._needs[index] = self._rests[index] = 0
-            box, confidence, _ = self._ask(
-                index, frame, centred if role.price else expected, skipped, sightings, expected
-            )
+            sightings[index] = self._ask(index, frame, centred if role.price else expected, unseen or alarmed)
+            self._note(frame, sightings, expected)
+            box, confidence, _ = sightings[index]
             if confidence > 0.5:
                 centred = Box.around(*box.centre, expected.width, expected.height)
         return self._combine(sightings, followed=True)
 
-    def examine(self, frame: Frame, place: Box) -> Opinion:
+    def glance(self, frame: Frame, place: Box) -> Sighting:
+        """The opinion of the cheapest member that can search."""
+        return self._ask(self._searchers[0], frame, place, 0)
+
+    def examine(self, frame: Frame, place: Box, widely: bool) -> Opinion:
         """Run the members that can search, at a place where the target may have turned up."""
         self.evidence.begin([0] * len(self._members), -1)
         sightings: dict[int, Sighting] = {}
-        for index in self._searchers or range(len(self._members)):
-            self._ask(index, frame, place, 0, sightings, place)
+        for index in self._searchers:
+            sightings[index] = self._ask(index, frame, place, widely)
+            self._note(frame, sightings, place)
         return self._combine(sightings, followed=False)
 
-    def _ask(
-        self,
-        index: int,
-        frame: Frame,
-        place: Box,
-        skipped: int,
-        sightings: dict[int, Sighting],
-        expected: Box,
-    ) -> Sighting:
-        """Run one member, and add its answer to the sightings and the evidence."""
-        box, confidence, cues = self._members[index].locate(frame, place, skipped)
-        if not math.isfinite(confidence + sum(cues)):
-            box, confidence, cues = place, 0.0, ()
-        previous = next(reversed(sightings.values())).box if sightings else expected
-        sighting = sightings[index] = Sighting(box.bounded(frame.width, frame.height), confidence, cues)
-        self.evidence.heard(index, sighting, expected, previous, self.appearance.compare(frame, sighting.box))
-        return sighting
+    def _ask(self, index: int, frame: Frame, place: Box, unseen: int) -> Sighting:
+        """A member's answer, made safe. A place that was glanced at costs it nothing to examine."""
+
+        def locate() -> Sighting:
+            box, confidence, cues = self._members[index].locate(frame, place, int(unseen))
+            if not math.isfinite(confidence + sum(cues)):
+                return Sighting(place, 0.0)
+            return Sighting(box.bounded(frame.width, frame.height), confidence, cues)
+
+        return frame.shared((self, index, place, unseen), locate)
+
+    def _note(self, frame: Frame, sightings: dict[int, Sighting], expected: Box) -> None:
+        """Add the latest sighting to the evidence."""
+        *earlier, (index, latest) = sightings.items()
+        previous = earlier[-1][1].box if earlier else expected
+        self.evidence.heard(index, latest, expected, previous, self.appearance.compare(frame, latest.box))
 
     def _combine(self, sightings: dict[int, Sighting], followed: bool) -> Opinion:
         """The paper's selection: the classifier's answer is the observation of an HMM over the members."""
@@ -173,10 +179,12 @@ class Panel:
         inside = box.share_inside(frame.width, frame.height)
         self.evidence.weigh(box, boxes, likeness, inside, prior)
         # Training hardly shows a blank picture or a box beyond it, so the networks are not asked about them.
-        blank = inside < _LEAST_INSIDE or likeness[1] < _LEAST_LIKENESS
+        blank = inside < _LEAST_INSIDE or self.appearance.is_blank(frame, box)
         classes = [1.0, 0.0, 0.0] if blank else self._advisor.judge(self.evidence.values, box, followed)
+        distinction, best, *_ = likeness
+        evidence = self.evidence.values.copy()
         return Verdict(
-            opinion, box, 1 - classes[MISS], classes[GOOD], likeness[0], self.evidence.values.copy()
+            opinion, box, 1 - classes[MISS], classes[GOOD], distinction, best - distinction, evidence
         )
 
     def keep(self, frame: Frame, verdict: Verdict, learn: bool) -> None:

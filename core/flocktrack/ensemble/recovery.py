@@ -17,6 +17,8 @@ _SAME_PLACE = 0.3
 _WORTH_A_SECOND_LOOK = 0.2
 _CLEARLY = 0.2
 """A difference in likeness that is no accident."""
+_RECOGNISED = 0.75
+"""The likeness from which a box is a known lookalike. A changed target matches some of them a little."""
 
 
 def is_held(box: Box, held: Iterable[Box]) -> bool:
@@ -30,7 +32,9 @@ def is_leap(box: Box, expected: Box) -> bool:
 def is_lookalike(verdict: Verdict, expected: Box) -> bool:
     """Away from where the target should be, and no more like it than like something that is known not to
     be it."""
-    return verdict.distinction <= 0.01 and is_leap(verdict.box, expected)
+    return (
+        verdict.resemblance > _RECOGNISED and verdict.distinction <= 0.01 and is_leap(verdict.box, expected)
+    )
 
 
 class Recovery:
@@ -42,7 +46,7 @@ class Recovery:
         self._searches = searches
         self._suspect = np.zeros(5)
         """The last frame's best candidate, and the chance that it was the target."""
-        self._last_seen = np.zeros(4)
+        self._anchor = np.zeros(4)
         self._refused = np.zeros((8, 4))
         """The latest places examined, which give way to new ones."""
         self._impostor = np.zeros(4)
@@ -53,14 +57,19 @@ class Recovery:
     def arrays(self) -> Arrays:
         return {
             "suspect": self._suspect,
-            "last_seen": self._last_seen,
+            "anchor": self._anchor,
             "refused": self._refused,
             "impostor": self._impostor,
             "turns": self._turns,
         }
 
+    def anchor(self, box: Box) -> None:
+        """The target is surely here, so a later search comes back to this place and size."""
+        self._anchor[:] = box
+
     def scout(self, frame: Frame, box: Box) -> None:
         """While the target is surely at `box`, now and then note what else resembles it."""
+        self.anchor(box)
         turn, wait = divmod(int(self._turns[1]), self._style.scout_every)
         self._turns[1:] += 1
         if wait or not self._searches:
@@ -78,32 +87,35 @@ class Recovery:
             self._suspect[:] = self._refused[:] = self._impostor[:] = self._turns[0] = 0
 
     def find(
-        self, frame: Frame, expected: Box, doubts: int, held: Sequence[Box], followed: Verdict | None
+        self, frame: Frame, prior: Prior, held: Sequence[Box], followed: Verdict | None
     ) -> Verdict | None:
         """The target, if it turns up on this frame. `followed` is the doubtful box from the last frame on."""
-        size = frame.width, frame.height
-        if not self._turns[0]:
-            self._last_seen[:] = expected
-        elif not followed and self._turns[0] % 2:
-            # `expected` moves with the camera, which is right after a pan and misleading after a cut.
-            expected = Box(*self._last_seen.tolist()).bounded(*size)
+        size, expected = (frame.width, frame.height), prior.expected
+        if not followed and self._turns[0] % 2:
+            # `expected` moves with the camera, which is right after a pan and misleading after a cut. And it
+            # is where the last doubtful frames left it, which is often the wrong place and size.
+            expected = Box(*self._anchor.tolist()).bounded(*size)
         suspect, suspicion = Box(*self._suspect[:4].tolist()).bounded(*size), float(self._suspect[4])
         places = [suspect] if self._searches and suspicion > _WORTH_A_SECOND_LOOK else []
-        if not followed and (not places or self._style.examinations > 2):
-            places.append(expected)
-        room = self._style.examinations - len(places) - bool(followed)
+        if followed:
+            room = max(self._style.examinations - 1, 1) - len(places)
+        else:
+            room = self._style.examinations - len(places)
+            if room > 1 or not self._searches or (room and self._turns[0] % self._style.revisit_every == 0):
+                places.append(expected)
+                room -= 1
         if self._searches and room > 0:
             taken = [*places, *held, *([followed.box] if followed else [])]
-            places += self._proposals(frame, expected, taken, room, everywhere=doubts > 0)
+            places += self._proposals(frame, expected, taken, room, everywhere=not followed)
         self._turns[:1] += 1
 
-        best, prior = None, Prior(expected, doubts, followed.presence if followed else 0.0)
+        best, prior = None, prior._replace(expected=expected, rival=followed.presence if followed else 0.0)
         for place in places:
-            opinion = self._panel.examine(frame, place)
+            opinion = self._panel.examine(frame, place, widely=place is expected)
             verdict = self._panel.judge(frame, opinion, opinion.box, prior, followed=False)
             if (followed and verdict.box.overlap(followed.box) > 0.5) or is_held(verdict.box, held):
                 continue
-            if verdict.presence > self._style.found_from and verdict.distinction < -_CLEARLY / 2:
+            if verdict.resemblance > _RECOGNISED and verdict.distinction < -_CLEARLY / 2:
                 self._impostor[:] = verdict.box
             in_impostor = verdict.box.intersection(Box(*self._impostor.tolist())) > 0.6 * verdict.box.side**2
             if is_lookalike(verdict, expected) or (in_impostor and verdict.distinction < _CLEARLY):
@@ -133,10 +145,13 @@ class Recovery:
             return distinction + best + colours + contrast - 0.5 * tried
 
         chosen: list[Box] = []
+        shortlist = max(count, self._style.shortlist * everywhere)
         for box in sorted(
             (box.bounded(frame.width, frame.height) for box in boxes), key=promise, reverse=True
         ):
-            if len(chosen) < count and all(box.overlap(other) <= _SAME_PLACE for other in taken + chosen):
+            if len(chosen) < shortlist and all(box.overlap(other) <= _SAME_PLACE for other in taken + chosen):
                 chosen.append(search.sharpened(frame, appearance, box))
         self._refused[:] = [*chosen, *self._refused.tolist()][: len(self._refused)]
-        return chosen
+        if len(chosen) > count:
+            chosen.sort(key=lambda box: self._panel.glance(frame, box).confidence, reverse=True)
+        return chosen[:count]

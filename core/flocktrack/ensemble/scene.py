@@ -6,6 +6,7 @@ import numpy as np
 
 from flocktrack.box import Box
 from flocktrack.frame import Frame, Pixels
+from flocktrack.imaging.colours import affinity, blend, colour_bin
 from flocktrack.imaging.compiler import Floats, brief, f32, inlined, kernel
 from flocktrack.imaging.lanes import LANES, load, magnitude, splat, total
 from flocktrack.imaging.sampling import sample
@@ -18,6 +19,9 @@ _CLOSE_UP = (40, 40)
 _CLOSE_UP_REACH = 4
 _CLOSE_UP_SPAN = 2.5
 """In box sizes, which makes the box the close-up's central 16 pixels."""
+_COLOUR_BITS = 3
+_SETTLING = 0.05
+"""The share of a frame's colours that joins those of the scene that the target is followed in."""
 
 
 @inlined
@@ -108,6 +112,15 @@ def _variables(patch: Floats) -> Floats:
     return out
 
 
+@brief
+def _palette(patch: Floats) -> Floats:
+    blues, greens, reds = patch[0].ravel(), patch[1].ravel(), patch[2].ravel()
+    counts = np.zeros(8**_COLOUR_BITS, np.float32)
+    for i in range(0, len(blues), 3):
+        counts[colour_bin(blues[i], greens[i], reds[i], _COLOUR_BITS)] += 3 / len(blues)
+    return counts
+
+
 @kernel
 def _sums(plane: Floats, margin: int) -> tuple[float, float, float]:
     """The count, sum and sum of squares of the values that lie `margin` inside the edge."""
@@ -130,14 +143,13 @@ def _moments(count: float, first: float, second: float) -> tuple[float, float]:
 def _observe(
     pixels: Pixels, area: tuple[float, float, float, float], before: Floats, reach: int
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """An area's grey patch, its block flow since `before`, and mean and deviation (4, 2) of the four
-    variables: over the whole patch, and over its middle and its rim."""
+    """An area's patch, its block flow since the green plane `before`, and mean and deviation (4, 2) of the
+    four variables: over the whole patch, and over its middle and its rim."""
     rows, columns = before.shape
     patch = np.empty((3, rows, columns), np.float32)
     sample(pixels, area[0], area[1], area[2], area[3], patch)
     variables = _variables(patch)
-    grey = patch[1].copy()
-    flow = block_flow(before, grey, reach)
+    flow = block_flow(before, patch[1], reach)
     speed: Floats = np.empty(flow.shape[:2], np.float32)
     for row in range(speed.shape[0]):
         for column in range(speed.shape[1]):
@@ -151,7 +163,7 @@ def _observe(
         parts[1, index] = _moments(
             everything[0] - middle[0], everything[1] - middle[1], everything[2] - middle[2]
         )
-    return grey, flow, whole, parts
+    return patch, flow, whole, parts
 
 
 class Camera(NamedTuple):
@@ -159,28 +171,39 @@ class Camera(NamedTuple):
     """How far it moved the scene since the last frame, in pixels."""
     cut: bool
     """Whether it shows another scene altogether."""
+    palette: Floats
+    """The picture's colour histogram."""
 
 
 class Scene:
-    """Remembers a thumbnail and a close-up of the last frame, to measure motion against."""
+    """Remembers a thumbnail and a close-up of the last frame, to measure motion against, and the colours of
+    the scene that the target is followed in."""
 
     def __init__(self) -> None:
         self._thumbnail = np.zeros(_THUMBNAIL, np.float32)
         self._close_up = np.zeros(_CLOSE_UP, np.float32)
+        self._palette = np.zeros(8**_COLOUR_BITS, np.float32)
 
     def arrays(self) -> Arrays:
-        return {"thumbnail": self._thumbnail, "close_up": self._close_up}
+        return {"thumbnail": self._thumbnail, "close_up": self._close_up, "palette": self._palette}
+
+    def settle(self, camera: Camera, share: float = _SETTLING) -> None:
+        """The target is in this scene."""
+        blend(self._palette, camera.palette, share)
+
+    def familiarity(self, camera: Camera) -> float:
+        return affinity(self._palette, camera.palette)
 
     def survey(self, frame: Frame, features: Floats) -> Camera:
         """Write the global features."""
 
         def measure() -> tuple[Floats, Floats, Camera]:
             picture = (0.0, 0.0, float(frame.width), float(frame.height))
-            grey, flow, whole, _ = _observe(frame.pixels, picture, self._thumbnail, _THUMBNAIL_REACH)
+            patch, flow, whole, _ = _observe(frame.pixels, picture, self._thumbnail, _THUMBNAIL_REACH)
             right, down = _camera_shift(flow)
             shift = right * frame.width / _THUMBNAIL[1], down * frame.height / _THUMBNAIL[0]
-            cut = _is_cut(self._thumbnail, grey)
-            return grey, whole.ravel(), Camera(shift, cut and shift == (0, 0))
+            cut = _is_cut(self._thumbnail, patch[1])
+            return patch[1], whole.ravel(), Camera(shift, cut and shift == (0, 0), _palette(patch))
 
         # Objects that saw the same last frame share the answer.
         self._thumbnail[:], features[:8], camera = frame.shared(self._thumbnail.tobytes(), measure)
@@ -189,6 +212,7 @@ class Scene:
     def inspect(self, frame: Frame, box: Box, features: Floats) -> None:
         """Write the local features, of the box, and the differential ones: the box minus its surroundings."""
         area = Box.around(*box.centre, _CLOSE_UP_SPAN * box.width, _CLOSE_UP_SPAN * box.height)
-        self._close_up[:], _, _, parts = _observe(frame.pixels, area.plain, self._close_up, _CLOSE_UP_REACH)
+        patch, _, _, parts = _observe(frame.pixels, area.plain, self._close_up, _CLOSE_UP_REACH)
+        self._close_up[:] = patch[1]
         inside, around = parts.reshape(2, 8)
         features[8:16], features[16:24] = inside, inside - around

@@ -57,6 +57,11 @@ class Style(NamedTuple):
 
     examinations: int = 1
     """Places at which the members look on one doubtful or lost frame."""
+    shortlist: int = 0
+    """On a lost frame, the cheapest member first picks those places from this many."""
+    revisit_every: int = 1
+    """With one examination, the turns between looks at where the target was last seen."""
+    widen: int = 1
     tiles: int = 3
     """Tiles of the picture that are scanned on such a frame."""
     scout_every: int = 8
@@ -72,7 +77,9 @@ HYBRID = CLASSIC._replace(
         "dcf": Role(price=0.15),
         "siamese": Role(price=1.3, wake_below=0.15, size_weight=2.2),
     },
-    examinations=2,
+    examinations=1,
+    shortlist=3,
+    revisit_every=3,
     longest_rest=7,
     sure_from=0.75,
 )

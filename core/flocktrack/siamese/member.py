@@ -11,7 +11,7 @@ from flocktrack.frame import Frame
 from flocktrack.imaging.compiler import Floats
 from flocktrack.member import Arrays, Options, Sighting, logistic
 from flocktrack.siamese import geometry
-from flocktrack.siamese.network import EXPORTED_CELLS, TEMPLATE_SHAPE, network_of
+from flocktrack.siamese.network import TEMPLATE_SHAPE, network_of
 from flocktrack.siamese.tuning import Tuning
 
 CALIBRATION = (-4.8, 3.1, 0.6, 1.6, -1.2)
@@ -63,7 +63,7 @@ class Siamese:
 
     def locate(self, frame: Frame, expected: Box, skipped: int) -> Sighting:
         tuning = self._tuning
-        answer = self._search(frame, expected, EXPORTED_CELLS if skipped else tuning.cells)
+        answer = self._search(frame, expected, tuning.wide_cells if skipped else tuning.cells)
         self._answers(frame).append(answer)
         first, recent = (self._signatures * answer.signature).sum(axis=1).clip(-1, 1).tolist()
         habit = self._habit.clip(-_LARGEST_HABIT, _LARGEST_HABIT) * math.exp(

@@ -1,39 +1,36 @@
-"""The backbone and the head, freed from the one input size that they were exported with."""
+"""The backbone and the head, run by onnxruntime."""
 
+import contextlib
 import functools
+import hashlib
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import onnx
 import onnxruntime
-from onnx import helper, numpy_helper
+from platformdirs import user_cache_path
 
 from flocktrack.errors import ModelUnavailable
 from flocktrack.imaging.compiler import Floats
 from flocktrack.models import Weights
 
 TEMPLATE_SHAPE = (1, 48, 8, 8)
-EXPORTED_CELLS = 16
-_EXPORTED_GRID = [1, -1, EXPORTED_CELLS, EXPORTED_CELLS]
 
 
-def _any_size(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Let the last input, and the outputs, have any height and width."""
-    graph = model.graph
-    del graph.value_info[:]
-    for value in (graph.input[-1], *graph.output):
-        for axis in (2, 3):
-            value.type.tensor_type.shape.dim[axis].dim_param = f"{value.name}_{axis}"
-    # The head reshapes its correlation to the exported grid; take that shape from the input instead.
-    for constant in graph.initializer:
-        if list(constant.dims) == [4] and numpy_helper.to_array(constant).tolist() == _EXPORTED_GRID:
-            shape, leading, grid = constant.name, f"{constant.name}/leading", f"{constant.name}/grid"
-            constant.CopyFrom(numpy_helper.from_array(np.array(_EXPORTED_GRID[:2], np.int64), leading))
-            graph.node.insert(0, helper.make_node("Concat", [leading, grid], [shape], axis=0))
-            graph.node.insert(0, helper.make_node("Slice", ["/shape", "/two", "/four"], [grid]))
-    graph.node.insert(0, helper.make_node("Shape", [graph.input[-1].name], ["/shape"]))
-    for name, axis in (("/two", 2), ("/four", 4)):
-        graph.initializer.append(numpy_helper.from_array(np.array([axis], np.int64), name))
+def _resizable(exported: bytes) -> bytes:
+    """Kept on disk where it can be, as importing onnx takes longer than the rest of a start."""
+    recipe = Path(__file__).with_name("resizing.py").read_bytes()
+    kept = user_cache_path("flocktrack") / "networks" / hashlib.sha256(exported + recipe).hexdigest()
+    with contextlib.suppress(OSError):
+        model, checksum = (stored := kept.read_bytes())[32:], stored[:32]
+        if hashlib.sha256(model).digest() == checksum:
+            return model
+
+    from flocktrack.siamese.resizing import any_size
+
+    model = any_size(exported)
+    with contextlib.suppress(OSError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_bytes(hashlib.sha256(model).digest() + model)
     return model
 
 
@@ -41,8 +38,7 @@ def _session(model: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3
-    flexible = _any_size(onnx.load_from_string(model)).SerializeToString()
-    return onnxruntime.InferenceSession(flexible, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(_resizable(model), options, providers=["CPUExecutionProvider"])
 
 
 class Network:

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 
 class Tuning(NamedTuple):
-    cells: int = 12
-    """The search crop's side in network cells. The network was exported with 16, which costs 1.7 times as
-    much and is used only after skipped frames."""
+    cells: int = 10
+    """The search crop's side in network cells. The network was exported with 16, which costs 2.3 times as
+    much; with 8 it loses targets."""
+    wide_cells: int = 14
+    """The same when the target was not seen on the last frame."""
     window: float = 0.45
     """The weight of a Hann window beside the network's score. More resists jumps to lookalikes."""
     penalty: float = 0.15

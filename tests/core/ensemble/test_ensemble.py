@@ -101,7 +101,7 @@ def test_the_hmm_ignores_one_odd_vote_but_follows_a_lasting_one(hmm, selected):
     panel.start(frame, box)
     for expected in selected:
         opinion = panel.follow(frame, box, 0, sure=True)
-        panel.keep(frame, panel.judge(frame, opinion, box, evidence.Prior(box, 0), True), learn=True)
+        panel.keep(frame, panel.judge(frame, opinion, box, evidence.Prior(box, box), True), learn=True)
         assert opinion.selected == expected
 
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -38,6 +41,23 @@ def test_of_two_equal_scores_the_nearer_and_less_resized_wins():
     box, logit, _, rival = geometry.best_cell(logits, distances, 64.0, 64.0, Tuning())
     assert (box, logit) == ((32, 0, 64, 64), 9)
     assert rival > 0.99
+
+
+def test_only_the_first_start_imports_onnx_and_a_damaged_cache_is_made_again(
+    tiny_weights, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    program = "import flocktrack.siamese.network as n, flocktrack.models as m, sys; n.network_of(m.load())"
+
+    def imports_onnx():
+        return subprocess.check_output(
+            [sys.executable, "-c", f"{program}; print('onnx' in sys.modules)"]
+        ).strip()
+
+    assert [imports_onnx(), imports_onnx()] == [b"True", b"False"]
+    for file in (tmp_path / "cache").rglob("networks/*"):
+        file.write_bytes(file.read_bytes()[:-9])
+    assert imports_onnx() == b"True"
 
 
 def test_missing_or_foreign_weights_name_the_fix(tiny_weights):

@@ -19,7 +19,7 @@ from flocktrack_toolkit.runner import Advance
 from flocktrack_toolkit.training.episodes import episode
 
 NETWORKS = ("chooser", "gate", "judge", "finder")
-RESTART_AFTER = 24
+RESTART_AFTER = 45
 """Frames on which a visible target is missed before the run starts again from the truth. One with a wrong box
 counts three times: members that have learned the wrong thing leave nothing to tell it by."""
 _HELPS_BY = 0.03

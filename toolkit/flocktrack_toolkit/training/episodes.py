@@ -37,7 +37,7 @@ def episode(sequence: Sequence, other: Sequence, random: Random) -> Iterator[Mom
     moments = _stretch(sequence, random)
     first = int(random.integers(15, max(16, len(moments) // 2)))
     span = range(first, first + int(random.integers(10, 30)))
-    mishaps: list[Mishap] = [_nothing, _nothing, _occluder, _occluder, _leaving, _leaving, _jump]
+    mishaps: list[Mishap] = [_nothing, _nothing, _occluder, _occluder, _leaving, _leaving, _jump, _new_shot]
     mishaps += [_cut_to(None if other is sequence else other), _passer_by(other)] * 2
     return _restyled(mishaps[random.integers(len(mishaps))](moments, span, random), random)
 
@@ -98,6 +98,20 @@ def _nothing(moments: list[Moment], span: range, random: Random) -> Iterator[Mom
 
 def _jump(moments: list[Moment], span: range, random: Random) -> Iterator[Moment]:
     return iter(moments[: span.start] + moments[span.stop :])
+
+
+def _new_shot(moments: list[Moment], span: range, random: Random) -> Iterator[Moment]:
+    """A cut to a closer view of the target, in another light."""
+    yield from moments[: span.start]
+    later = moments[span.start + 5 :]
+    zoom, gains, corner = random.uniform(1.1, 1.6), random.uniform(0.5, 1.3, 4), random.random(2)
+    for picture, truth in later:
+        rows, columns = picture.shape[:2]
+        left, top = corner * (zoom - 1) * (columns, rows)
+        closer = cv2.warpAffine(picture, np.array([[zoom, 0, -left], [0, zoom, -top]]), (columns, rows))
+        truth = truth and Box(*(zoom * value for value in truth)).moved(-left, -top)
+        visible = truth and truth.share_inside(columns, rows) >= _LEAST_VISIBLE
+        yield Moment(cv2.multiply(closer, tuple(gains.tolist())), truth if visible else None)
 
 
 def _cut_to(other: Sequence | None) -> Mishap:
