@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from flocktrack.correlation.tuning import Tuning
+from flocktrack.correlation.tuning import TUNING
 from flocktrack.imaging.colours import blend, colour_bin
 from flocktrack.imaging.compiler import Floats, f32, kernel
 
@@ -41,13 +41,13 @@ def likelihood_of(histograms: Floats, bins: Bins) -> Floats:
 
 @kernel
 def learn_colours(
-    histograms: Floats, bins: Bins, place: tuple[float, float, float, float], rate: float, tuning: Tuning
+    histograms: Floats, bins: Bins, place: tuple[float, float, float, float], rate: float
 ) -> None:
     """Blend in the colours in and around `place`: a centre and a size, as shares of the patch's side."""
     centre_x, centre_y, width, height = place
     side = len(bins)
     counts = np.zeros((2, COLOURS), np.float32)
-    ring = tuning.colour_ring * np.sqrt(width * height)
+    ring = TUNING.colour_ring * np.sqrt(width * height)
     for y in range(side):
         dy = abs((y + 0.5) / side - centre_y)
         if dy > height / 2 + ring:
@@ -55,7 +55,7 @@ def learn_colours(
         for x in range(side):
             dx = abs((x + 0.5) / side - centre_x)
             if dx <= width / 2 and dy <= height / 2:
-                radius = ((2 * dx / width) ** 2 + (2 * dy / height) ** 2) / tuning.colour_core**2
+                radius = ((2 * dx / width) ** 2 + (2 * dy / height) ** 2) / TUNING.colour_core**2
                 counts[0, bins[y, x]] += max(1 - radius, 0.0)
             elif dx <= width / 2 + ring:
                 counts[1, bins[y, x]] += 1

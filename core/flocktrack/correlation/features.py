@@ -3,7 +3,7 @@
 import numpy as np
 
 from flocktrack.correlation.spectra import CHANNELS
-from flocktrack.correlation.tuning import Tuning
+from flocktrack.correlation.tuning import TUNING
 from flocktrack.imaging.compiler import Floats, f32, inlined, kernel
 from flocktrack.imaging.lanes import (
     LANES,
@@ -114,7 +114,7 @@ def cell_means(plane: Floats, cell: int) -> Floats:
 
 
 @kernel
-def _colour_channels(patch: Floats, likelihood: Floats, tuning: Tuning, cells: Floats) -> None:
+def _colour_channels(patch: Floats, likelihood: Floats, cells: Floats) -> None:
     blues, greens, reds = cell_means(patch[0], CELL), cell_means(patch[1], CELL), cell_means(patch[2], CELL)
     first = second = 0.0
     for value in greens.ravel():
@@ -126,19 +126,19 @@ def _colour_channels(patch: Floats, likelihood: Floats, tuning: Tuning, cells: F
             grey = (blue + green + red) / f32(3)
             scale = f32(1) / (grey + f32(30))
             redness, yellowness = (red - green) * scale, ((red + green) / f32(2) - blue) * scale
-            gain = f32(tuning.chroma_gain) / (f32(1) + f32(3) * (abs(redness) + abs(yellowness)))
+            gain = f32(TUNING.chroma_gain) / (f32(1) + f32(3) * (abs(redness) + abs(yellowness)))
             redness, yellowness = redness * gain, yellowness * gain
             brightness = (green - level) / spread
-            brightness *= f32(tuning.brightness_gain) / (f32(1) + abs(brightness))
+            brightness *= f32(TUNING.brightness_gain) / (f32(1) + abs(brightness))
             out = cells[row, column, 2 * LANES :]
             out[0], out[1] = max(brightness, f32(0)), max(-brightness, f32(0))
             out[2], out[3] = max(redness, f32(0)), max(-redness, f32(0))
             out[4], out[5] = max(yellowness, f32(0)), max(-yellowness, f32(0))
-            out[6], out[7] = f32(tuning.likelihood_gain) * likelihood[row, column], f32(0)
+            out[6], out[7] = f32(TUNING.likelihood_gain) * likelihood[row, column], f32(0)
 
 
 @kernel
-def describe(patch: Floats, likelihood: Floats, tuning: Tuning) -> Floats:
+def describe(patch: Floats, likelihood: Floats) -> Floats:
     """The (side, side, CHANNELS) features of a (3, 4·side, 4·side) patch, zero-mean and faded at the rim."""
     side = patch.shape[1] // CELL
     histograms = _orientation_histograms(patch)
@@ -150,14 +150,14 @@ def describe(patch: Floats, likelihood: Floats, tuning: Tuning) -> Floats:
             energy[row, column] = total(both * both)
 
     cells = np.empty((side, side, CHANNELS), np.float32)
-    _colour_channels(patch, likelihood, tuning, cells)
-    gains, ceiling = np.empty(side, np.float32), tuning.vote_ceiling
+    _colour_channels(patch, likelihood, cells)
+    gains, ceiling = np.empty(side, np.float32), TUNING.vote_ceiling
     mean_edges = mean_colours = splat(0.0)
     for row in range(side):
         a, b, c = energy[row], energy[row + 1], energy[row + 2]
         for x in range(side):
             around = (a[x] + a[x + 2] + c[x] + c[x + 2]) + f32(2) * (a[x + 1] + b[x] + b[x + 2] + c[x + 1])
-            gains[x] = f32(1) / np.sqrt((around + f32(4) * b[x + 1]) / f32(4) + f32(tuning.contrast_floor**2))
+            gains[x] = f32(1) / np.sqrt((around + f32(4) * b[x + 1]) / f32(4) + f32(TUNING.contrast_floor**2))
         for column in range(side):
             at = ((row + 1) * (side + 2) + column + 1) * 2 * LANES
             rising, falling = (
@@ -170,14 +170,14 @@ def describe(patch: Floats, likelihood: Floats, tuning: Tuning) -> Floats:
             store(
                 cells,
                 at + LANES,
-                (smaller(rising, ceiling) - smaller(falling, ceiling)) * tuning.polarity_gain,
+                (smaller(rising, ceiling) - smaller(falling, ceiling)) * TUNING.polarity_gain,
             )
             mean_edges += edges
             mean_colours += load(cells, at + 2 * LANES)
 
     taper = np.empty(side, np.float32)
     for cell in range(side):
-        inward = min(cell + 0.5, side - 0.5 - cell) / (side / 2 * tuning.taper)
+        inward = min(cell + 0.5, side - 0.5 - cell) / (side / 2 * TUNING.taper)
         taper[cell] = np.sin(min(inward, 1.0) * np.pi / 2) ** 2
     means = (mean_edges / (side * side), splat(0.0), mean_colours / (side * side))
     for row in range(side):

@@ -9,7 +9,7 @@ import numpy as np
 
 from flocktrack.correlation.colour import colour_bins, likelihood_of
 from flocktrack.correlation.size import PIXELS
-from flocktrack.correlation.tuning import Tuning
+from flocktrack.correlation.tuning import TUNING
 from flocktrack.imaging.compiler import Floats, f32, kernel
 
 RIM_SHAPE = (4, 3, 3)
@@ -79,7 +79,7 @@ def rim_of(patch: Floats, histograms: Floats) -> Floats:
 
 
 @kernel
-def edge_moves(rim: Floats, first_rim: Floats, widening: float, tuning: Tuning) -> Floats:
+def edge_moves(rim: Floats, first_rim: Floats, widening: float) -> Floats:
     """How far each edge should move out, in box sizes. `widening` is the log change of aspect since the
     start.
 
@@ -92,12 +92,12 @@ def edge_moves(rim: Floats, first_rim: Floats, widening: float, tuning: Tuning) 
             change += (now[edge, cue] - first[edge, cue]) ** 2
     change /= now.size
     # Flat near no change, or the noise of a still picture would push the edges one way.
-    trust = np.exp(-change / (np.sqrt(change) + 0.02) / tuning.outline_memory)
+    trust = np.exp(-change / (np.sqrt(change) + 0.02) / TUNING.outline_memory)
     moves = np.empty(4, np.float32)
     for edge in range(4):
-        move = tuning.shape_pull * (widening if edge >= 2 else -widening)
+        move = TUNING.shape_pull * (widening if edge >= 2 else -widening)
         for cue, pull in enumerate(_PULL.ravel()):
-            excess = now[edge, cue] - tuning.outline_level - trust * (first[edge, cue] - tuning.outline_level)
+            excess = now[edge, cue] - TUNING.outline_level - trust * (first[edge, cue] - TUNING.outline_level)
             move += pull * excess
-        moves[edge] = tuning.outline_gain * min(max(move, -0.3), 0.3)
+        moves[edge] = TUNING.outline_gain * min(max(move, -0.3), 0.3)
     return moves

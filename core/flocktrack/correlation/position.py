@@ -3,8 +3,8 @@
 import numpy as np
 
 from flocktrack.correlation.spectra import CHANNELS, GRID, SUPPORT, back_project, correlate, power_of
-from flocktrack.correlation.tuning import Tuning
-from flocktrack.imaging.compiler import Floats, brief, f32, inlined, kernel
+from flocktrack.correlation.tuning import TUNING
+from flocktrack.imaging.compiler import Floats, f32, inlined, kernel
 from flocktrack.imaging.peaks import vertex
 from flocktrack.imaging.vectors import dot
 
@@ -28,26 +28,19 @@ def _add(values: Floats, gain: float, change: Floats) -> None:
 
 
 @kernel
-def _confine(weights: Floats, cells: Pair, tuning: Tuning) -> None:
+def _confine(weights: Floats, cells: Pair) -> None:
     """Spatial regularisation: a filter is zero beyond the target's cells."""
     for row in range(SUPPORT):
-        down = min(max(tuning.support * cells[1] / 2 + 0.5 - abs(row - (SUPPORT - 1) / 2), 0.0), 1.0)
+        down = min(max(TUNING.support * cells[1] / 2 + 0.5 - abs(row - (SUPPORT - 1) / 2), 0.0), 1.0)
         for column in range(SUPPORT):
-            across = min(max(tuning.support * cells[0] / 2 + 0.5 - abs(column - (SUPPORT - 1) / 2), 0.0), 1.0)
+            across = min(max(TUNING.support * cells[0] / 2 + 0.5 - abs(column - (SUPPORT - 1) / 2), 0.0), 1.0)
             for channel in range(CHANNELS):
                 weights[row, column, channel] *= f32(down * across)
 
 
 @kernel
 def train(
-    weights: Floats,
-    window: Floats,
-    scores: Floats,
-    peak: Pair,
-    cells: Pair,
-    inertia: float,
-    steps: int,
-    tuning: Tuning,
+    weights: Floats, window: Floats, scores: Floats, peak: Pair, cells: Pair, inertia: float, steps: int
 ) -> None:
     """Move the filter, whose `scores` on the window are given, towards scoring a narrow bell at `peak`.
 
@@ -59,8 +52,8 @@ def train(
     typical = power.mean() + 1e-3
     for row in range(GRID):
         for column in range(GRID // 2):
-            power[row, column] = 1 / (power[row, column] + tuning.whitening_floor * typical)
-    sigma = tuning.label_sigma * tuning.target_cells
+            power[row, column] = 1 / (power[row, column] + TUNING.whitening_floor * typical)
+    sigma = TUNING.label_sigma * TUNING.target_cells
     across, down = _bell(peak[0], sigma), _bell(peak[1], sigma)
     errors = np.empty((GRID, GRID), np.float32)
     scores = scores.copy()
@@ -71,7 +64,7 @@ def train(
                 # Background may score as far below zero as it likes.
                 errors[row, column] = label - (max(score, f32(0)) if label < 0.05 else score)
         direction = back_project(window, errors, power)
-        _confine(direction, cells, tuning)
+        _confine(direction, cells)
         effect = correlate(window, direction)
         cost = dot(effect, effect) + inertia * typical * dot(direction, direction)
         length = f32(dot(errors, effect) / (cost + 1e-20))
@@ -79,7 +72,7 @@ def train(
         _add(scores, length, effect)
 
 
-@brief
+@kernel
 def score_at(scores: Floats, x: float, y: float) -> float:
     """The band-limited score between cells."""
     taps = np.empty((2, GRID), np.float32)
@@ -94,25 +87,23 @@ def score_at(scores: Floats, x: float, y: float) -> float:
     return float(value)
 
 
-@brief
-def find_peak(
-    scores: Floats, colours: Floats, spread: float, tuning: Tuning
-) -> tuple[float, float, float, float]:
+@kernel
+def find_peak(scores: Floats, colours: Floats, spread: float) -> tuple[float, float, float, float]:
     """(column, row, score, best score elsewhere) of the likeliest place, given a prior `spread` in cells."""
     prior = _bell(MIDDLE, spread)
     best, row, column = -1e9, GRID // 2, GRID // 2
     for y in range(2, GRID - 2):
         for x in range(2, GRID - 2):
-            value = (scores[y, x] + tuning.colour_share * colours[y, x]) * prior[y] * prior[x]
+            value = (scores[y, x] + TUNING.colour_share * colours[y, x]) * prior[y] * prior[x]
             if value > best:
                 best, row, column = value, y, x
     rival = 0.0
     for y in range(GRID):
         for x in range(GRID):
-            if max(abs(y - row), abs(x - column)) > tuning.target_cells / 3:
+            if max(abs(y - row), abs(x - column)) > TUNING.target_cells / 3:
                 rival = max(rival, scores[y, x])
     mixed = scores.copy()
-    _add(mixed, tuning.colour_share, colours)
+    _add(mixed, TUNING.colour_share, colours)
     peak_x = column + vertex(mixed[row, column - 1], mixed[row, column], mixed[row, column + 1])
     peak_y = row + vertex(mixed[row - 1, column], mixed[row, column], mixed[row + 1, column])
     return peak_x, peak_y, score_at(scores, peak_x, peak_y), rival

@@ -6,7 +6,7 @@ Every trial size is described from one integral image, so that trying 34 sizes c
 import numpy as np
 
 from flocktrack.correlation.features import orientation_votes, row_gradients
-from flocktrack.correlation.tuning import Tuning
+from flocktrack.correlation.tuning import TUNING
 from flocktrack.frame import Pixels
 from flocktrack.imaging.compiler import Floats, f32, inlined, kernel
 from flocktrack.imaging.lanes import LANES, Lanes, load, smaller, splat, store, total
@@ -90,7 +90,7 @@ def close_up(pixels: Pixels, box: tuple[float, float, float, float]) -> Floats:
 
 
 @kernel
-def size_spectra(patch: Floats, tuning: Tuning) -> Floats:
+def size_spectra(patch: Floats) -> Floats:
     """(2, 2, FREQUENCIES, LENGTH): how features vary along scale and along aspect, as cosine and sine
     sums."""
     integral = _integral_orientations(patch)
@@ -98,8 +98,8 @@ def size_spectra(patch: Floats, tuning: Tuning) -> Floats:
     features = np.empty(LENGTH, np.float32)
     for axis in range(2):
         for trial in range(TRIALS):
-            factor = np.exp((trial - _MIDDLE) * tuning.size_step)
-            side = PIXELS / 2 * tuning.size_cover
+            factor = np.exp((trial - _MIDDLE) * TUNING.size_step)
+            side = PIXELS / 2 * TUNING.size_cover
             _describe(integral, side * factor, side * (factor if axis == 0 else 1 / factor), features)
             for part in range(2):
                 for k in range(FREQUENCIES):
@@ -123,7 +123,7 @@ def learn_size(model: Floats, power: Floats, spectra: Floats, rate: float) -> No
 
 
 @kernel
-def _peak(model: Floats, power: Floats, spectra: Floats, tuning: Tuning) -> float:
+def _peak(model: Floats, power: Floats, spectra: Floats) -> float:
     """The logarithm of the change along one axis: where the filter's response peaks."""
     in_phase, quadrature = np.zeros(FREQUENCIES), np.zeros(FREQUENCIES)
     for k in range(1, FREQUENCIES):
@@ -132,8 +132,8 @@ def _peak(model: Floats, power: Floats, spectra: Floats, tuning: Tuning) -> floa
         for i in range(LENGTH):
             cosine += a[i] * c[i] + b[i] * d[i]
             sine += b[i] * c[i] - a[i] * d[i]
-        label = np.exp(-2 * (np.pi * tuning.size_sigma * k / TRIALS) ** 2)
-        gain = label / (power[k] + tuning.size_ridge * power[1] + 1e-9)
+        label = np.exp(-2 * (np.pi * TUNING.size_sigma * k / TRIALS) ** 2)
+        gain = label / (power[k] + TUNING.size_ridge * power[1] + 1e-9)
         in_phase[k], quadrature[k] = gain * cosine, gain * sine
     # Gradient ascent from no change, so that the nearest peak wins.
     shift, curvature = 0.0, 1e-12
@@ -145,10 +145,10 @@ def _peak(model: Floats, power: Floats, spectra: Floats, tuning: Tuning) -> floa
             pace = 2 * np.pi * k / TRIALS
             slope += pace * (quadrature[k] * np.cos(pace * shift) - in_phase[k] * np.sin(pace * shift))
         shift += slope / curvature
-    return float(min(max(shift, -_MIDDLE), _MIDDLE) * tuning.size_step) if np.isfinite(shift) else 0.0
+    return float(min(max(shift, -_MIDDLE), _MIDDLE) * TUNING.size_step) if np.isfinite(shift) else 0.0
 
 
 @kernel
-def size_change(model: Floats, power: Floats, spectra: Floats, tuning: Tuning) -> tuple[float, float]:
+def size_change(model: Floats, power: Floats, spectra: Floats) -> tuple[float, float]:
     """The logarithms of the changes of scale and of aspect."""
-    return _peak(model[0], power[0], spectra[0], tuning), _peak(model[1], power[1], spectra[1], tuning)
+    return _peak(model[0], power[0], spectra[0]), _peak(model[1], power[1], spectra[1])

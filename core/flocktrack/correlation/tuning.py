@@ -59,3 +59,10 @@ class Tuning(NamedTuple):
     """How different the rim must have become for the first box's fit to count for only a third."""
     shape_pull: float = 0.12
     """The share of the change of aspect since the first box that each edge is pulled back by."""
+    lean_rate: float = 0.035
+    """How quickly a lasting pull of the outline comes to be ignored. At 0 a box can grow without end."""
+    reuse_within: float = 0.1
+    """A window that was searched is also learned from, if the box is this near its centre and its size."""
+
+
+TUNING = Tuning()

@@ -1,11 +1,12 @@
 """What the target has looked like, and what its lookalikes do: the check that no member can bias."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flocktrack.box import Box
 from flocktrack.frame import Frame, Pixels
 from flocktrack.imaging.colours import affinity, blend, colour_bin
-from flocktrack.imaging.compiler import Floats, brief, f32, kernel
+from flocktrack.imaging.compiler import Floats, brief, f32
 from flocktrack.imaging.sampling import sample
 from flocktrack.imaging.vectors import dot
 from flocktrack.member import Arrays
@@ -13,8 +14,8 @@ from flocktrack.member import Arrays
 SIDE = 24
 """A portrait shows the box and a quarter of its size on every side, so the box is its central 16 pixels."""
 _RIM = 4
-VIEWS = 12
-"""Portraits kept of the target: the first, a running average, and a ring of earlier ones."""
+VIEWS = 11
+"""Portraits kept of the target, beside a running average: the first, and a ring of later ones."""
 LOOKALIKES = 12
 COLOUR_BITS = 3
 COLOURS = 8**COLOUR_BITS
@@ -23,11 +24,15 @@ _FRESH_BELOW = 0.8
 _LEAST_ENERGY = 0.2
 """Of a portrait that shows more than half a grey level of pattern."""
 
+Gallery = NDArray[np.int8]
+"""Portraits in steps of `_STEP`. As floats they would be half of all that an object remembers."""
+_STEP = 0.002
+
 _FALLOFF = np.exp(-0.5 * ((np.arange(SIDE) - (SIDE - 1) / 2) / 6.5) ** 2)
 _WEIGHTS = np.outer(_FALLOFF, _FALLOFF).astype(np.float32)
 
 
-@kernel
+@brief
 def _portrait(pixels: Pixels, box: tuple[float, float, float, float]) -> tuple[Floats, Floats]:
     """A zero-mean patch of at most unit length, and (2, COLOURS) histograms of the box and of its rim."""
     x, y, width, height = box
@@ -57,23 +62,30 @@ def _portrait(pixels: Pixels, box: tuple[float, float, float, float]) -> tuple[F
 
 
 @brief
-def _best_match(portrait: Floats, gallery: Floats) -> float:
+def _best_match(portrait: Floats, gallery: Gallery) -> float:
     best = 0.0
     for index in range(len(gallery)):
         best = max(best, dot(portrait, gallery[index]))
-    return best
+    return best * _STEP
+
+
+@brief
+def _hang(portrait: Floats, gallery: Gallery, slot: int) -> None:
+    for i in range(len(portrait)):
+        gallery[slot, i] = np.rint(min(max(portrait[i] / _STEP, -127), 127))
 
 
 @brief
 def _compare(
-    portrait: Floats, colours: Floats, views: Floats, palettes: Floats, lookalikes: Floats
+    portrait: Floats, colours: Floats, average: Floats, views: Gallery, palettes: Floats, lookalikes: Gallery
 ) -> tuple[float, float, float, float, float, float, float]:
-    best = _best_match(portrait, views)
+    recent = float(dot(portrait, average))
+    best = max(recent, _best_match(portrait, views))
     return (
         best - _best_match(portrait, lookalikes),
         best,
-        float(dot(portrait, views[0])),
-        float(dot(portrait, views[1])),
+        dot(portrait, views[0]) * _STEP,
+        recent,
         affinity(colours[0], palettes[0]),
         affinity(colours[0], palettes[1]),
         affinity(colours[0], palettes[1]) - affinity(colours[1], palettes[1]),
@@ -81,20 +93,12 @@ def _compare(
 
 
 @brief
-def _remember(
-    portrait: Floats, colours: Floats, views: Floats, palettes: Floats, rate: float, slot: int
-) -> bool:
-    """Returns whether the portrait was fresh enough to take the slot."""
-    fresh = max(dot(portrait, views[0]), _best_match(portrait, views[2:])) < _FRESH_BELOW
-    if fresh and slot:
-        views[slot] = portrait
-    average = views[1]
+def _remember(portrait: Floats, colours: Floats, average: Floats, palettes: Floats, rate: float) -> None:
     for i in range(len(average)):
         average[i] += f32(4 * rate) * (portrait[i] - average[i])
     average *= f32(1) / np.sqrt(dot(average, average) + f32(1e-6))
     for region in range(2):
         blend(palettes[region + 1], colours[region], rate)
-    return fresh and slot > 0
 
 
 class Appearance:
@@ -103,16 +107,18 @@ class Appearance:
     """Learned frames between chances to join the ring, so that a slow occlusion cannot flush it."""
 
     def __init__(self) -> None:
-        self.views = np.zeros((VIEWS, 3 * SIDE * SIDE), np.float32)
+        self._average = np.zeros(3 * SIDE * SIDE, np.float32)
+        self._views = np.zeros((VIEWS, len(self._average)), np.int8)
         self.palettes = np.zeros((3, COLOURS), np.float32)
         """The box's colours at first, the box's lately, and its rim's lately."""
-        self._lookalikes = np.zeros((LOOKALIKES, 3 * SIDE * SIDE), np.float32)
+        self._lookalikes = np.zeros((LOOKALIKES, len(self._average)), np.int8)
         self._counts = np.zeros(3, np.uint16)
         """Frames learned, views kept and lookalikes kept. They wrap around."""
 
     def arrays(self) -> Arrays:
         return {
-            "views": self.views,
+            "average": self._average,
+            "views": self._views,
             "palettes": self.palettes,
             "lookalikes": self._lookalikes,
             "counts": self._counts,
@@ -123,13 +129,23 @@ class Appearance:
 
     def start(self, frame: Frame, box: Box) -> None:
         portrait, colours = self._portrait(frame, box)
-        self.views[:] = portrait
+        self._average[:] = portrait
+        _hang(portrait, self._views, 0)
+        self._views[1:] = self._views[0]
         self.palettes[:] = colours[[0, 0, 1]]
 
     def compare(self, frame: Frame, box: Box) -> tuple[float, ...]:
         """How the box's content matches: the best view less the best lookalike; the best, first and average
         view; the first and recent colours; and the recent colours less how its rim matches them."""
-        return _compare(*self._portrait(frame, box), self.views, self.palettes, self._lookalikes)
+        return _compare(
+            *self._portrait(frame, box), self._average, self._views, self.palettes, self._lookalikes
+        )
+
+    def view(self, turn: int) -> Floats:
+        """The running average on every other turn; between them the first view, and the ring in rotation."""
+        if turn % 2 == 0:
+            return self._average
+        return self._views[0 if turn % 4 == 1 else 1 + turn // 4 % (VIEWS - 1)] * np.float32(_STEP)
 
     def is_blank(self, frame: Frame, box: Box) -> bool:
         portrait, _ = self._portrait(frame, box)
@@ -137,13 +153,16 @@ class Appearance:
 
     def learn(self, frame: Frame, box: Box) -> None:
         frames, views, lookalikes = self._counts.tolist()
-        slot = 2 + views % (VIEWS - 2) if frames % self.RING_EVERY == 0 else 0
-        views += _remember(*self._portrait(frame, box), self.views, self.palettes, self.RATE, slot)
+        portrait, colours = self._portrait(frame, box)
+        if frames % self.RING_EVERY == 0 and _best_match(portrait, self._views) < _FRESH_BELOW:
+            _hang(portrait, self._views, 1 + views % (VIEWS - 1))
+            views += 1
+        _remember(portrait, colours, self._average, self.palettes, self.RATE)
         self._counts[:] = (frames + 1) & 0xFFFF, views & 0xFFFF, lookalikes
 
     def learn_lookalike(self, frame: Frame, box: Box) -> None:
         """Something seen while the target was elsewhere, and so not the target."""
         portrait, _ = self._portrait(frame, box)
-        if _best_match(portrait, self._lookalikes) < 0.9 and _best_match(portrait, self.views) > 0.3:
-            self._lookalikes[self._counts[2] % LOOKALIKES] = portrait
+        if _best_match(portrait, self._lookalikes) < 0.9 and self.compare(frame, box)[1] > 0.3:
+            _hang(portrait, self._lookalikes, int(self._counts[2]) % LOOKALIKES)
             self._counts[2:] += 1

@@ -74,7 +74,7 @@ class Ensemble:
 
         followed = None
         if doubts <= style.patience:
-            opinion = panel.follow(frame, expected, skipped + doubts * style.widen, bool(self._sure[0]))
+            opinion = panel.follow(frame, expected, skipped + doubts, bool(self._sure[0]))
             box = self._kalman.smoothed(opinion.box)
             followed = panel.judge(frame, opinion, box, prior, followed=True)
             if is_leap(box, expected):

@@ -15,6 +15,8 @@ from flocktrack.member import Arrays
 _SAME_PLACE = 0.3
 """The overlap from which two boxes count as one place."""
 _WORTH_A_SECOND_LOOK = 0.2
+_REVISIT_EVERY = 3
+"""With room for one place a frame, the turns between looks at where the target was last seen."""
 _CLEARLY = 0.2
 """A difference in likeness that is no accident."""
 _RECOGNISED = 0.75
@@ -101,7 +103,7 @@ class Recovery:
             room = max(self._style.examinations - 1, 1) - len(places)
         else:
             room = self._style.examinations - len(places)
-            if room > 1 or not self._searches or (room and self._turns[0] % self._style.revisit_every == 0):
+            if room > 1 or not self._searches or (room and self._turns[0] % _REVISIT_EVERY == 0):
                 places.append(expected)
                 room -= 1
         if self._searches and room > 0:

@@ -142,9 +142,7 @@ def _spans(picture: int, side: float, most: int) -> tuple[int, int]:
 
 
 def _boxes(frame: Frame, appearance: Appearance, first: Box, down: int, across: int, turn: int) -> list[Box]:
-    # The running average on every other turn; between them the first view, and the ring in rotation.
-    view = 1 if turn % 2 == 0 else 0 if turn % 4 == 1 else 2 + turn // 4 % (len(appearance.views) - 2)
-    peaks = _scan(frame.pixels, first.plain, down, across, appearance.views[view], appearance.palettes)
+    peaks = _scan(frame.pixels, first.plain, down, across, appearance.view(turn), appearance.palettes)
     return [Box(x, y, first.width, first.height) for x, y in peaks.tolist()]
 
 

@@ -59,27 +59,24 @@ class Style(NamedTuple):
     """Places at which the members look on one doubtful or lost frame."""
     shortlist: int = 0
     """On a lost frame, the cheapest member first picks those places from this many."""
-    revisit_every: int = 1
-    """With one examination, the turns between looks at where the target was last seen."""
-    widen: int = 1
     tiles: int = 3
     """Tiles of the picture that are scanned on such a frame."""
     scout_every: int = 8
     """Sure frames between scans for lookalikes."""
 
 
-PAPER = Style()
+PAPER = Style(follow_from=0.15, patience=6)
 _FLOCK = Role(centre_weight=0.5, size_weight=0.4, searches=False)
 CLASSIC = Style(roles={"fot": _FLOCK, "dcf": Role(price=0.08)}, blend=0.35, examinations=4)
 HYBRID = CLASSIC._replace(
     roles={
-        "fot": _FLOCK,
-        "dcf": Role(price=0.15),
-        "siamese": Role(price=1.3, wake_below=0.15, size_weight=2.2),
+        "fot": _FLOCK._replace(centre_weight=0.25, size_weight=0.15),
+        "dcf": Role(price=0.4),
+        "siamese": Role(price=1.0, wake_below=0.15, size_weight=2.2),
     },
     examinations=1,
     shortlist=3,
-    revisit_every=3,
     longest_rest=7,
     sure_from=0.75,
+    safe_from=0.93,
 )

@@ -17,9 +17,9 @@ class Tuning(NamedTuple):
     """The share of the predicted change of size that is taken at a full score."""
     recent_share: float = 0.25
     """The least weight of the recent template beside the first."""
-    recent_rate: float = 0.15
-    refresh_every: int = 6
-    """Learned frames between new templates. Each costs a third of a search."""
-    habit_memory: float = 0.2
+    recent_rate: float = 0.22
+    refresh_every: int = 10
+    """Learned frames between new templates. Each costs half a search."""
+    habit_memory: float = 0.35
     """The network draws boxes its own way, and its difference from the first box is corrected for. This is
     the fall in likeness to the first appearance at which a third of the correction is left."""

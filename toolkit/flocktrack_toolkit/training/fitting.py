@@ -29,7 +29,7 @@ class Shape(NamedTuple):
 _SHAPES = {
     "chooser": Shape(16, 2.0, 0.4),
     "gate": Shape(8, 3.0, 0.4),
-    "judge": Shape(16, 3.0, 0.0),
+    "judge": Shape(16, 4.5, 0.0),
     "finder": Shape(16, 2.5, 0.0),
 }
 _UNSEEN_LOGIT = -12.0

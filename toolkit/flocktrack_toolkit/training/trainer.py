@@ -20,7 +20,7 @@ class Course:
     preset: EnsemblePreset
     members: Mapping[str, Callable[[], Member]]
     rounds: int = 3
-    episodes: int = 5
+    episodes: int = 8
     """For each sequence in each round. The first round, which only gets the loop started, has one."""
     seed: int = 0
 
