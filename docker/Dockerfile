@@ -2,11 +2,8 @@
 FROM python:3.11-slim AS build
 WORKDIR /src
 COPY . .
-# numba knows a cached kernel by its source's modification time, which image layers cut to whole seconds.
 RUN python -m venv /opt/flocktrack \
-    && /opt/flocktrack/bin/pip install --no-cache-dir --no-compile -c requirements.lock ".[redis]" \
-    && find /opt/flocktrack -name "*.py" -exec touch -d 2025-01-01 {} + \
-    && /opt/flocktrack/bin/python -m compileall -qq /opt/flocktrack/lib
+    && /opt/flocktrack/bin/pip install --no-cache-dir -c requirements.lock ".[redis]"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home flocktrack && install -d -o flocktrack /data

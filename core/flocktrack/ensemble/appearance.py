@@ -145,7 +145,8 @@ class Appearance:
         """The running average on every other turn; between them the first view, and the ring in rotation."""
         if turn % 2 == 0:
             return self._average
-        return self._views[0 if turn % 4 == 1 else 1 + turn // 4 % (VIEWS - 1)] * np.float32(_STEP)
+        view: Floats = self._views[0 if turn % 4 == 1 else 1 + turn // 4 % (VIEWS - 1)] * f32(_STEP)
+        return view
 
     def is_blank(self, frame: Frame, box: Box) -> bool:
         portrait, _ = self._portrait(frame, box)

@@ -53,8 +53,9 @@ class Recovery:
         """The latest places examined, which give way to new ones."""
         self._impostor = np.zeros(4)
         """Where a known lookalike last stood. A part of it would not be recognised as one."""
-        self._turns = np.zeros(2, np.uint32)
-        """Frames searched since the target was last held, and sure frames so far."""
+        self._searched, self._sweeps = np.zeros((2, 1), np.uint32)
+        """Frames searched since the target was last held, and those of them that scanned tiles."""
+        self._scouted = np.zeros(1, np.uint32)
 
     def arrays(self) -> Arrays:
         return {
@@ -62,7 +63,9 @@ class Recovery:
             "anchor": self._anchor,
             "refused": self._refused,
             "impostor": self._impostor,
-            "turns": self._turns,
+            "searched": self._searched,
+            "sweeps": self._sweeps,
+            "scouted": self._scouted,
         }
 
     def anchor(self, box: Box) -> None:
@@ -72,8 +75,8 @@ class Recovery:
     def scout(self, frame: Frame, box: Box) -> None:
         """While the target is surely at `box`, now and then note what else resembles it."""
         self.anchor(box)
-        turn, wait = divmod(int(self._turns[1]), self._style.scout_every)
-        self._turns[1:] += 1
+        turn, wait = divmod(int(self._scouted[0]), self._style.scout_every)
+        self._scouted += 1
         if wait or not self._searches:
             return
         appearance = self._panel.appearance
@@ -85,60 +88,74 @@ class Recovery:
                 appearance.learn_lookalike(frame, other)
 
     def call_off(self) -> None:
-        if self._turns[0]:
-            self._suspect[:] = self._refused[:] = self._impostor[:] = self._turns[0] = 0
+        if self._searched[0]:
+            self._suspect[:] = self._refused[:] = self._impostor[:] = self._searched[:] = self._sweeps[:] = 0
 
     def find(
         self, frame: Frame, prior: Prior, held: Sequence[Box], followed: Verdict | None
     ) -> Verdict | None:
         """The target, if it turns up on this frame. `followed` is the doubtful box from the last frame on."""
         size, expected = (frame.width, frame.height), prior.expected
-        if not followed and self._turns[0] % 2:
+        if not followed and self._searched[0] % 2:
             # `expected` moves with the camera, which is right after a pan and misleading after a cut. And it
             # is where the last doubtful frames left it, which is often the wrong place and size.
             expected = Box(*self._anchor.tolist()).bounded(*size)
+        prior = prior._replace(expected=expected, rival=followed.presence if followed else 0.0)
         suspect, suspicion = Box(*self._suspect[:4].tolist()).bounded(*size), float(self._suspect[4])
-        places = [suspect] if self._searches and suspicion > _WORTH_A_SECOND_LOOK else []
-        if followed:
-            room = max(self._style.examinations - 1, 1) - len(places)
-        else:
-            room = self._style.examinations - len(places)
-            if room > 1 or not self._searches or (room and self._turns[0] % _REVISIT_EVERY == 0):
-                places.append(expected)
-                room -= 1
-        if self._searches and room > 0:
-            taken = [*places, *held, *([followed.box] if followed else [])]
-            places += self._proposals(frame, expected, taken, room, everywhere=not followed)
-        self._turns[:1] += 1
+        suspects = [suspect] if self._searches and suspicion > _WORTH_A_SECOND_LOOK else []
 
-        best, prior = None, prior._replace(expected=expected, rival=followed.presence if followed else 0.0)
-        for place in places:
+        candidates = []
+        for place in self._places(frame, expected, suspects, held, followed):
             opinion = self._panel.examine(frame, place, widely=place is expected)
             verdict = self._panel.judge(frame, opinion, opinion.box, prior, followed=False)
-            if (followed and verdict.box.overlap(followed.box) > 0.5) or is_held(verdict.box, held):
-                continue
-            if verdict.resemblance > _RECOGNISED and verdict.distinction < -_CLEARLY / 2:
-                self._impostor[:] = verdict.box
-            in_impostor = verdict.box.intersection(Box(*self._impostor.tolist())) > 0.6 * verdict.box.side**2
-            if is_lookalike(verdict, expected) or (in_impostor and verdict.distinction < _CLEARLY):
-                continue
-            if not best or verdict.presence > best.presence:
-                best = verdict
-        self._suspect[:] = (*best.box, best.presence) if best else 0
-        if best is None or best.presence < prior.rival:
+            is_followed = followed and verdict.box.overlap(followed.box) > 0.5
+            if not (is_followed or is_held(verdict.box, held) or self._is_impostor(verdict, expected)):
+                candidates.append(verdict)
+        self._searched += 1
+        self._suspect[:] = 0
+        if not candidates:
             return None
-        seen_twice = min(best.presence, suspicion) if best.box.overlap(suspect) > _SAME_PLACE else 0.0
-        if best.presence >= self._style.found_from or seen_twice >= self._style.confirmed_from:
-            return best
-        return None
+
+        best = max(candidates, key=lambda verdict: verdict.presence)
+        again = suspicion > 0 and best.box.overlap(suspect) > _SAME_PLACE
+        # A suspect that stays doubtful is let go, or it would take the search's time for good.
+        if not again or best.presence >= self._style.confirmed_from:
+            self._suspect[:] = *best.box, best.presence
+        confirmed = again and min(best.presence, suspicion) >= self._style.confirmed_from
+        return (
+            best
+            if best.presence >= prior.rival and (confirmed or best.presence >= self._style.found_from)
+            else None
+        )
+
+    def _places(
+        self, frame: Frame, expected: Box, suspects: list[Box], held: Sequence[Box], followed: Verdict | None
+    ) -> list[Box]:
+        """What this frame's examinations go to: a suspect, then the expected place, then the scans' best."""
+        places = suspects.copy()
+        room = max(self._style.examinations - bool(followed), 1)
+        due = room - len(places) > 1 or not self._searches or self._searched[0] % _REVISIT_EVERY == 0
+        if not followed and due and len(places) < room:
+            places.append(expected)
+        if self._searches and len(places) < room:
+            taken = [*places, *held, *([followed.box] if followed else [])]
+            places += self._proposals(frame, expected, taken, room - len(places), everywhere=not followed)
+        return places
+
+    def _is_impostor(self, verdict: Verdict, expected: Box) -> bool:
+        if verdict.resemblance > _RECOGNISED and verdict.distinction < -_CLEARLY / 2:
+            self._impostor[:] = verdict.box
+        in_impostor = verdict.box.intersection(Box(*self._impostor.tolist())) > 0.6 * verdict.box.side**2
+        return is_lookalike(verdict, expected) or (in_impostor and verdict.distinction < _CLEARLY)
 
     def _proposals(
         self, frame: Frame, expected: Box, taken: list[Box], count: int, everywhere: bool
     ) -> list[Box]:
-        appearance, turn, tiles = self._panel.appearance, int(self._turns[0]), self._style.tiles
-        boxes = search.nearby(frame, appearance, expected, turn // 2)
-        for tile in range(turn * tiles, (turn + 1) * tiles) if everywhere else ():
+        appearance, sweep, tiles = self._panel.appearance, int(self._sweeps[0]), self._style.tiles
+        boxes = search.nearby(frame, appearance, expected, int(self._searched[0]) // 2)
+        for tile in range(sweep * tiles, (sweep + 1) * tiles) if everywhere else ():
             boxes += search.anywhere(frame, appearance, expected, tile)
+        self._sweeps += everywhere
         refused = [Box(*row) for row in self._refused.tolist() if min(row[2:]) > 0]
 
         def promise(box: Box) -> float:

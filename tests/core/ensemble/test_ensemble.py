@@ -6,12 +6,15 @@ import pytest
 import flocktrack
 from flocktrack import Box, Frame, Selector, Sighting, errors
 from flocktrack.ensemble import evidence
+from flocktrack.ensemble.appearance import Appearance
 from flocktrack.ensemble.kalman import Kalman
-from flocktrack.ensemble.panel import Advisor, Panel
+from flocktrack.ensemble.panel import Advisor, Panel, Verdict
+from flocktrack.ensemble.recovery import is_lookalike
 from flocktrack.ensemble.scene import Scene as SceneContext
 from flocktrack.ensemble.style import PAPER
 from flocktrack.presets import ENSEMBLES, SELECTORS
 from flocktrack.scenes import Scene, Target, during, line, orbit
+from flocktrack.siamese.network import Network
 
 WANDER = Scene(30, [Target(orbit((160, 120), (70, 40), 90))])
 
@@ -36,6 +39,43 @@ def test_a_cut_is_told_from_a_flash():
     picture = WANDER[0]
     assert surveyed(picture, Scene(1, [], seed=5)[0]).cut
     assert not surveyed(picture // 3, picture).cut
+
+
+def test_a_scene_is_familiar_after_a_pan_and_not_after_a_cut():
+    context, features = SceneContext(), np.zeros(evidence.SCENE, np.float32)
+    panning = Scene(2, [], pan=line((0, 0), (30, 10)))
+    context.settle(context.survey(Frame(panning[0]), features), share=1.0)
+    panned, elsewhere = (
+        context.familiarity(context.survey(Frame(picture), features))
+        for picture in (panning[1], Scene(1, [], seed=5)[0])
+    )
+    assert panned > 0.95 and elsewhere < 0.8
+
+
+def test_a_view_kept_in_bytes_matches_as_the_exact_one_does():
+    appearance = Appearance()
+    appearance.start(Frame(WANDER[0]), WANDER.box())
+    for shift in 0, 3, 12:
+        _, _, first, average, *_ = appearance.compare(Frame(WANDER[0]), WANDER.box().moved(shift, 0))
+        assert first == pytest.approx(average, abs=0.003)
+
+
+@pytest.mark.parametrize(("resemblance", "refused"), [(0.5, False), (0.9, True)])
+def test_only_a_close_match_to_a_lookalike_refuses_a_candidate(resemblance, refused):
+    verdict = Verdict(None, Box(200, 0, 20, 20), 0.9, 0.9, -0.05, resemblance, None)
+    assert is_lookalike(verdict, expected=Box(0, 0, 20, 20)) == refused
+
+
+def test_the_network_runs_once_at_most_on_a_lost_frame(tiny_weights, monkeypatch):
+    tracker = flocktrack.create("hybrid")
+    tracker.init(WANDER[0], WANDER.box())
+    blank = np.zeros_like(WANDER[0])
+    assert [tracker.update(blank).box for _ in range(6)][-1] is None
+    runs, match = [], Network.match
+    monkeypatch.setattr(Network, "match", lambda *arguments: runs.append(1) or match(*arguments))
+    for _ in range(12):
+        tracker.update(blank)
+    assert len(runs) == 12
 
 
 def test_scene_features_describe_the_picture_the_box_and_their_difference():

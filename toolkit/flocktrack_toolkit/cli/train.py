@@ -38,7 +38,7 @@ def train(
         ),
     ] = None,
     rounds: Annotated[int, Option(min=2, max=20, help="Times to collect labels and fit.")] = 3,
-    episodes: Annotated[int, Option(min=1, max=1000, help="Clips from each sequence in a round.")] = 5,
+    episodes: Annotated[int, Option(min=1, max=1000, help="Clips from each sequence in a round.")] = 8,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
     jobs: Jobs = None,
 ) -> None:
