@@ -63,7 +63,7 @@ def serve(settings: Settings, announce: Announce = None) -> None:
     keep_freed_memory()
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     log.info("loading the kernels; the first start compiles them, which takes a minute or more")
-    flocktrack.warm_up()
+    flocktrack.warm_up(second_process=True)
     flocktrack.use_one_thread()
     flocktrack.use_threads(min(settings.threads, MOST_BY_DEFAULT))
     gc.freeze()  # Or each full collection would stop every stream to walk numba's objects.

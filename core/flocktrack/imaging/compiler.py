@@ -1,6 +1,7 @@
 """The decorators that compile a function, and where the machine code is kept."""
 
 import contextlib
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -36,9 +37,29 @@ class _Locator(caching.UserWideCacheLocator):  # type: ignore[misc]
         return str(root / f"{module_fingerprint(Path(self._py_file))}-{numba.__version__}{checked}")
 
 
+class _Files(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """Names each file for its signature and CPU. numba numbers them in an index, so two processes that
+    compile at once can leave one signature pointing at another's code."""
+
+    def _name(self, key: object) -> str:
+        return f"{Path(self._index_name).stem}.{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.nbc"
+
+    def save(self, key: object, data: object) -> None:
+        self._save_data(self._name(key), data)
+
+    def load(self, key: object) -> object:
+        with contextlib.suppress(OSError):
+            return self._load_data(self._name(key))
+        return None
+
+
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     class _impl_class(caching.CompileResultCacheImpl):  # type: ignore[misc]
         _locator_classes = (_Locator,)
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _Files(self.cache_path, self._impl.filename_base, source_stamp=None)
 
 
 class _SelfContained(Compiler):  # type: ignore[misc]

@@ -45,4 +45,4 @@ def notices(say: Say = messages.print) -> Iterator[None]:
 def warm_up(trackers: Iterable[str] | None = None) -> None:
     """Before the work, so that no progress bar stalls and worker processes find the cache filled."""
     with notices():
-        flocktrack.warm_up(trackers)
+        flocktrack.warm_up(trackers, second_process=True)
