@@ -17,6 +17,8 @@ _SAME_PLACE = 0.3
 _WORTH_A_SECOND_LOOK = 0.2
 _REVISIT_EVERY = 3
 """With room for one place a frame, the turns between looks at where the target was last seen."""
+_HEAD_START = 0.2
+"""Of a suspect on the shortlist, as the member that ranks them may not be the one that recognised it."""
 _CLEARLY = 0.2
 """A difference in likeness that is no accident."""
 _RECOGNISED = 0.75
@@ -132,15 +134,22 @@ class Recovery:
         self, frame: Frame, expected: Box, suspects: list[Box], held: Sequence[Box], followed: Verdict | None
     ) -> list[Box]:
         """What this frame's examinations go to: a suspect, then the expected place, then the scans' best."""
-        places = suspects.copy()
         room = max(self._style.examinations - bool(followed), 1)
-        due = room - len(places) > 1 or not self._searches or self._searched[0] % _REVISIT_EVERY == 0
-        if not followed and due and len(places) < room:
+        wanted = room if followed else max(room, self._style.shortlist)
+        places = suspects.copy()
+        if not followed and room - len(places) > 1:
             places.append(expected)
-        if self._searches and len(places) < room:
-            taken = [*places, *held, *([followed.box] if followed else [])]
-            places += self._proposals(frame, expected, taken, room - len(places), everywhere=not followed)
-        return places
+        elif not followed and not places and (not self._searches or self._searched[0] % _REVISIT_EVERY == 0):
+            return [expected]
+        if self._searches and len(places) < wanted:
+            # A suspect may be a part of the target, so it keeps no candidate off the list.
+            taken = [*places[len(suspects) :], *held, *([followed.box] if followed else [])]
+            places += self._proposals(frame, expected, taken, wanted - len(places), everywhere=not followed)
+
+        def promise(place: Box) -> float:
+            return self._panel.glance(frame, place).confidence + _HEAD_START * (place in suspects)
+
+        return sorted(places, key=promise, reverse=True)[:room] if len(places) > room else places
 
     def _is_impostor(self, verdict: Verdict, expected: Box) -> bool:
         if verdict.resemblance > _RECOGNISED and verdict.distinction < -_CLEARLY / 2:
@@ -164,13 +173,10 @@ class Recovery:
             return distinction + best + colours + contrast - 0.5 * tried
 
         chosen: list[Box] = []
-        shortlist = max(count, self._style.shortlist * everywhere)
         for box in sorted(
             (box.bounded(frame.width, frame.height) for box in boxes), key=promise, reverse=True
         ):
-            if len(chosen) < shortlist and all(box.overlap(other) <= _SAME_PLACE for other in taken + chosen):
+            if len(chosen) < count and all(box.overlap(other) <= _SAME_PLACE for other in taken + chosen):
                 chosen.append(search.sharpened(frame, appearance, box))
         self._refused[:] = [*chosen, *self._refused.tolist()][: len(self._refused)]
-        if len(chosen) > count:
-            chosen.sort(key=lambda box: self._panel.glance(frame, box).confidence, reverse=True)
-        return chosen[:count]
+        return chosen

@@ -21,8 +21,8 @@ _MOST_PLACES = (72, 128)
 _BLOCK = 4 * LANES
 _PEAKS = 3
 _COLOUR_WEIGHT = 0.6
-_SCALES = (1.0, 1.4, 1.0, 0.7, 1.0, 2.0, 1.0, 0.5)
-"""The sizes tried on successive sweeps, relative to the last one seen."""
+_SCALES = (1.0, 2.0, 1.4, 1.0, 0.7, 1.0, 0.5, 1.0)
+"""The sizes tried on successive sweeps, relative to the last one seen. Large ones take few tiles."""
 
 
 @kernel

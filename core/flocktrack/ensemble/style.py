@@ -78,5 +78,4 @@ HYBRID = CLASSIC._replace(
     shortlist=3,
     longest_rest=7,
     sure_from=0.75,
-    safe_from=0.93,
 )

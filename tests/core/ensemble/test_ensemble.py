@@ -41,13 +41,13 @@ def test_a_cut_is_told_from_a_flash():
     assert not surveyed(picture // 3, picture).cut
 
 
-def test_a_scene_is_familiar_after_a_pan_and_not_after_a_cut():
+def test_a_scene_is_familiar_after_a_pan_and_not_in_other_colours():
     context, features = SceneContext(), np.zeros(evidence.SCENE, np.float32)
     panning = Scene(2, [], pan=line((0, 0), (30, 10)))
     context.settle(context.survey(Frame(panning[0]), features), share=1.0)
     panned, elsewhere = (
         context.familiarity(context.survey(Frame(picture), features))
-        for picture in (panning[1], Scene(1, [], seed=5)[0])
+        for picture in (panning[1], panning[0] // np.uint8([1, 2, 3]))
     )
     assert panned > 0.95 and elsewhere < 0.8
 
