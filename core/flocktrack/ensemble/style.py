@@ -66,16 +66,22 @@ class Style(NamedTuple):
 
 
 PAPER = Style(follow_from=0.15, patience=6)
-_FLOCK = Role(centre_weight=0.5, size_weight=0.4, searches=False)
-CLASSIC = Style(roles={"fot": _FLOCK, "dcf": Role(price=0.08)}, blend=0.35, examinations=4)
-HYBRID = CLASSIC._replace(
+CLASSIC = Style(
+    roles={"fot": Role(centre_weight=0.5, size_weight=0.4, searches=False), "dcf": Role(price=0.08)},
+    blend=0.35,
+    follow_from=0.42,
+    search_from=0.62,
+    confirmed_from=0.6,
+    examinations=4,
+)
+HYBRID = Style(
     roles={
-        "fot": _FLOCK._replace(centre_weight=0.25, size_weight=0.15),
+        "fot": Role(centre_weight=0.25, size_weight=0.15, searches=False),
         "dcf": Role(price=0.4),
         "siamese": Role(price=1.0, wake_below=0.15, size_weight=2.2),
     },
-    examinations=1,
-    shortlist=3,
+    blend=0.35,
     longest_rest=7,
     sure_from=0.75,
+    shortlist=3,
 )
