@@ -19,6 +19,8 @@ from flocktrack_toolkit.evaluation.datasets import Sequence
 LENGTH = 150
 """Frames of the sequence in an episode, at most."""
 _LONGEST_SIDE = 1280
+_SMALL_SIDES = (14, 36)
+_LEAST_SCALE = 0.25
 _LEAST_VISIBLE = 0.25
 """A target of which less than this shows is labelled absent."""
 
@@ -37,7 +39,7 @@ def episode(sequence: Sequence, other: Sequence, random: Random) -> Iterator[Mom
     moments = _stretch(sequence, random)
     first = int(random.integers(15, max(16, len(moments) // 2)))
     span = range(first, first + int(random.integers(10, 30)))
-    mishaps: list[Mishap] = [_nothing, _nothing, _occluder, _occluder, _leaving, _leaving, _jump, _new_shot]
+    mishaps: list[Mishap] = [*[_nothing] * 4, _occluder, _occluder, _leaving, _leaving, _jump, _new_shot]
     mishaps += [_cut_to(None if other is sequence else other), _passer_by(other)] * 2
     return _restyled(mishaps[random.integers(len(mishaps))](moments, span, random), random)
 
@@ -46,6 +48,11 @@ def _stretch(sequence: Sequence, random: Random) -> list[Moment]:
     stride = min(int(random.choice([1, 1, 2, 3, 4])), math.ceil(1.5 * len(sequence) / LENGTH))
     start = int(random.integers(max(1, len(sequence) - LENGTH * stride + 1)))
     moments = _read(sequence, start, start + LENGTH * stride, stride)
+    sides = [truth.side for _, truth in moments if truth]
+    if sides and random.random() < 0.4:
+        # Or the networks would know small targets from a few sequences only, and judge by those.
+        scale = max(random.uniform(*_SMALL_SIDES) / np.median(sides), _LEAST_SCALE)
+        moments = [_shrunk(moment, scale) for moment in moments]
     return moments[::-1] if random.random() < 0.5 else moments
 
 
@@ -59,12 +66,16 @@ def _read(sequence: Sequence, start: int, stop: int, stride: int) -> list[Moment
             picture = levels.apply(picture)
         if picture.ndim == 2:
             picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
-        truth, scale = sequence.box(frame), _LONGEST_SIDE / max(picture.shape)
-        if scale < 1:
-            picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            truth = truth and Box(*(scale * value for value in truth))
-        moments.append(Moment(picture, truth if truth and min(truth[2:]) >= MIN_SIDE else None))
+        moments.append(_shrunk(Moment(picture, sequence.box(frame)), _LONGEST_SIDE / max(picture.shape)))
     return moments
+
+
+def _shrunk(moment: Moment, scale: float) -> Moment:
+    picture, truth = moment
+    if scale < 1:
+        picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        truth = truth and Box(*(scale * value for value in truth))
+    return Moment(picture, truth if truth and min(truth[2:]) >= MIN_SIDE else None)
 
 
 def _restyled(moments: Iterator[Moment], random: Random) -> Iterator[Moment]:
