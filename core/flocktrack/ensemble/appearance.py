@@ -1,5 +1,7 @@
 """What the target has looked like, and what its lookalikes do: the check that no member can bias."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,8 +16,9 @@ from flocktrack.member import Arrays
 SIDE = 24
 """A portrait shows the box and a quarter of its size on every side, so the box is its central 16 pixels."""
 _RIM = 4
+_LENGTH = 3 * SIDE * SIDE
 VIEWS = 11
-"""Portraits kept of the target, beside a running average: the first, and a ring of later ones."""
+"""Portraits kept of the target, beside the running averages: the first, and a ring of later ones."""
 LOOKALIKES = 12
 COLOUR_BITS = 3
 COLOURS = 8**COLOUR_BITS
@@ -24,12 +27,33 @@ _FRESH_BELOW = 0.8
 _LEAST_ENERGY = 0.2
 """Of a portrait that shows more than half a grey level of pattern."""
 
+FIRST, RECENT, RECENT_RIM, TRUSTED, TRUSTED_RIM = range(5)
+"""The palettes: the box's colours at first; its own and its rim's lately; and both while it was trusted."""
+
 Gallery = NDArray[np.int8]
 """Portraits in steps of `_STEP`. As floats they would be half of all that an object remembers."""
 _STEP = 0.002
 
 _FALLOFF = np.exp(-0.5 * ((np.arange(SIDE) - (SIDE - 1) / 2) / 6.5) ** 2)
 _WEIGHTS = np.outer(_FALLOFF, _FALLOFF).astype(np.float32)
+
+
+class Likeness(NamedTuple):
+    """How a box's content matches what is remembered."""
+
+    distinction: float
+    """The best view less the best lookalike."""
+    best: float
+    first: float
+    recent: float
+    first_colours: float
+    recent_colours: float
+    contrast: float
+    """The recent colours, less how the box's rim matches them."""
+    trusted: float
+    trusted_colours: float
+    trusted_rim: float
+    """How much the box has the colours that used to be around the target."""
 
 
 @brief
@@ -77,47 +101,57 @@ def _hang(portrait: Floats, gallery: Gallery, slot: int) -> None:
 
 @brief
 def _compare(
-    portrait: Floats, colours: Floats, average: Floats, views: Gallery, palettes: Floats, lookalikes: Gallery
-) -> tuple[float, float, float, float, float, float, float]:
-    recent = float(dot(portrait, average))
+    portrait: Floats, colours: Floats, averages: Floats, views: Gallery, palettes: Floats, lookalikes: Gallery
+) -> tuple[float, ...]:
+    recent = float(dot(portrait, averages[0]))
     best = max(recent, _best_match(portrait, views))
+    recent_colours = affinity(colours[0], palettes[RECENT])
     return (
         best - _best_match(portrait, lookalikes),
         best,
         dot(portrait, views[0]) * _STEP,
         recent,
-        affinity(colours[0], palettes[0]),
-        affinity(colours[0], palettes[1]),
-        affinity(colours[0], palettes[1]) - affinity(colours[1], palettes[1]),
+        affinity(colours[0], palettes[FIRST]),
+        recent_colours,
+        recent_colours - affinity(colours[1], palettes[RECENT]),
+        float(dot(portrait, averages[1])),
+        affinity(colours[0], palettes[TRUSTED]),
+        affinity(colours[0], palettes[TRUSTED_RIM]),
     )
 
 
 @brief
-def _remember(portrait: Floats, colours: Floats, average: Floats, palettes: Floats, rate: float) -> None:
+def _remember(
+    portrait: Floats, colours: Floats, average: Floats, palettes: Floats, rates: tuple[float, float]
+) -> None:
+    """Move an average towards a portrait, and two palettes towards its box's and its rim's colours."""
     for i in range(len(average)):
-        average[i] += f32(4 * rate) * (portrait[i] - average[i])
+        average[i] += f32(rates[0]) * (portrait[i] - average[i])
     average *= f32(1) / np.sqrt(dot(average, average) + f32(1e-6))
     for region in range(2):
-        blend(palettes[region + 1], colours[region], rate)
+        blend(palettes[region], colours[region], rates[1])
 
 
 class Appearance:
-    RATE = 0.025
+    RATES = (0.1, 0.025)
+    """The shares of a frame's pattern and colours that join the recent ones."""
+    TRUSTED_RATES = (0.05, 0.05)
+    """The shares of those that join the trusted ones, which so lag behind what slowly covers the target."""
     RING_EVERY = 8
     """Learned frames between chances to join the ring, so that a slow occlusion cannot flush it."""
 
     def __init__(self) -> None:
-        self._average = np.zeros(3 * SIDE * SIDE, np.float32)
-        self._views = np.zeros((VIEWS, len(self._average)), np.int8)
-        self.palettes = np.zeros((3, COLOURS), np.float32)
-        """The box's colours at first, the box's lately, and its rim's lately."""
-        self._lookalikes = np.zeros((LOOKALIKES, len(self._average)), np.int8)
+        self._averages = np.zeros((2, _LENGTH), np.float32)
+        """The recent portrait and the trusted one."""
+        self._views = np.zeros((VIEWS, _LENGTH), np.int8)
+        self.palettes = np.zeros((5, COLOURS), np.float32)
+        self._lookalikes = np.zeros((LOOKALIKES, _LENGTH), np.int8)
         self._counts = np.zeros(3, np.uint16)
         """Frames learned, views kept and lookalikes kept. They wrap around."""
 
     def arrays(self) -> Arrays:
         return {
-            "average": self._average,
+            "averages": self._averages,
             "views": self._views,
             "palettes": self.palettes,
             "lookalikes": self._lookalikes,
@@ -129,22 +163,19 @@ class Appearance:
 
     def start(self, frame: Frame, box: Box) -> None:
         portrait, colours = self._portrait(frame, box)
-        self._average[:] = portrait
+        self._averages[:] = portrait
         _hang(portrait, self._views, 0)
         self._views[1:] = self._views[0]
-        self.palettes[:] = colours[[0, 0, 1]]
+        self.palettes[:] = colours[[0, 0, 1, 0, 1]]
 
-    def compare(self, frame: Frame, box: Box) -> tuple[float, ...]:
-        """How the box's content matches: the best view less the best lookalike; the best, first and average
-        view; the first and recent colours; and the recent colours less how its rim matches them."""
-        return _compare(
-            *self._portrait(frame, box), self._average, self._views, self.palettes, self._lookalikes
-        )
+    def compare(self, frame: Frame, box: Box) -> Likeness:
+        memory = self._averages, self._views, self.palettes, self._lookalikes
+        return Likeness(*_compare(*self._portrait(frame, box), *memory))
 
     def view(self, turn: int) -> Floats:
         """The running average on every other turn; between them the first view, and the ring in rotation."""
         if turn % 2 == 0:
-            return self._average
+            return self._averages[0]
         view: Floats = self._views[0 if turn % 4 == 1 else 1 + turn // 4 % (VIEWS - 1)] * f32(_STEP)
         return view
 
@@ -152,18 +183,21 @@ class Appearance:
         portrait, _ = self._portrait(frame, box)
         return dot(portrait, portrait) < _LEAST_ENERGY
 
-    def learn(self, frame: Frame, box: Box) -> None:
+    def learn(self, frame: Frame, box: Box, trusted: bool) -> None:
         frames, views, lookalikes = self._counts.tolist()
         portrait, colours = self._portrait(frame, box)
         if frames % self.RING_EVERY == 0 and _best_match(portrait, self._views) < _FRESH_BELOW:
             _hang(portrait, self._views, 1 + views % (VIEWS - 1))
             views += 1
-        _remember(portrait, colours, self._average, self.palettes, self.RATE)
+        (recent, older), palettes = self._averages, self.palettes
+        _remember(portrait, colours, recent, palettes[RECENT:], self.RATES)
+        if trusted:
+            _remember(recent, palettes[RECENT:], older, palettes[TRUSTED:], self.TRUSTED_RATES)
         self._counts[:] = (frames + 1) & 0xFFFF, views & 0xFFFF, lookalikes
 
     def learn_lookalike(self, frame: Frame, box: Box) -> None:
         """Something seen while the target was elsewhere, and so not the target."""
         portrait, _ = self._portrait(frame, box)
-        if _best_match(portrait, self._lookalikes) < 0.9 and self.compare(frame, box)[1] > 0.3:
+        if _best_match(portrait, self._lookalikes) < 0.9 and self.compare(frame, box).best > 0.3:
             _hang(portrait, self._lookalikes, int(self._counts[2]) % LOOKALIKES)
             self._counts[2:] += 1

@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from flocktrack.box import Box
 from flocktrack.member import CUES, Sighting
 
+if TYPE_CHECKING:  # Reading a selector must not load numba.
+    from flocktrack.ensemble.appearance import Likeness
+
 SCENE = 24
-_LIKENESS = 7
+_LIKENESS = 10
 _OPINION = 1 + CUES
 """A member's confidence and cues."""
 _ACTIVITY = 9
@@ -18,8 +21,9 @@ _ACTIVITY = 9
 final box, the expected one and the previous member's; and how its box matches the target's views and
 colours."""
 _SITUATION = 7
-_HISTORY = 6
-"""The box's size; how it has grown, shrunk and changed shape since the first; and the prior's last two."""
+_HISTORY = 7
+"""The box's size; how it has grown, shrunk and changed shape since the first; and the prior's familiarity,
+newness and trust."""
 _DETAILED_FROM = 80
 """Pixels. A larger target shows the members nothing more."""
 
@@ -35,6 +39,8 @@ class Prior(NamedTuple):
     """How much the picture's colours resemble those of the scene that it was followed in, from 0 to 1."""
     newness: float = 0.0
     """1 when it has just been found again, fading to 0."""
+    trust: float = 1.0
+    """The judge's lowest recent chance that the box was on the target."""
     rival: float = 0.0
     """The chance that it is at another box on this frame."""
 
@@ -65,7 +71,7 @@ class Evidence:
         self._situation[5:] = member, math.log1p(rest)
 
     def heard(
-        self, member: int, sighting: Sighting, expected: Box, previous: Box, likeness: Sequence[float]
+        self, member: int, sighting: Sighting, expected: Box, previous: Box, likeness: "Likeness"
     ) -> None:
         self._opinions[member, : 1 + len(sighting.cues)] = sighting.confidence, *sighting.cues
         activity = self._activity[member]
@@ -74,12 +80,11 @@ class Evidence:
             sighting.box.overlap(expected),
             sighting.box.overlap(previous),
         )
-        _, best, first, _, _, _, contrast = likeness
-        activity[6:] = best, first, contrast
+        activity[6:] = likeness.best, likeness.first, likeness.contrast
         self._situation[5:] = 0
 
     def weigh(
-        self, box: Box, boxes: dict[int, Box], likeness: Sequence[float], inside: float, prior: Prior
+        self, box: Box, boxes: dict[int, Box], likeness: "Likeness", inside: float, prior: Prior
     ) -> None:
         """The members' boxes have been made into one: add what tells whether it is the target."""
         for member, other in boxes.items():
@@ -94,6 +99,7 @@ class Evidence:
             min(abs(math.log(box.width / box.height * first.height / first.width)), 1.5),
             prior.familiarity,
             prior.newness,
+            prior.trust,
         )
         self._situation[:5] = (
             inside,

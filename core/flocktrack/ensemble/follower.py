@@ -32,6 +32,7 @@ class Ensemble:
         self._sure = np.zeros(1, np.uint8)
         self._held_for = np.full(1, 255, np.uint8)
         """Frames followed since the target was found again, up to 255."""
+        self._trust = np.ones(1)
         self._first = np.zeros(4)
 
     def arrays(self) -> Arrays:
@@ -39,6 +40,7 @@ class Ensemble:
             "doubts": self._doubts,
             "sure": self._sure,
             "held_for": self._held_for,
+            "trust": self._trust,
             "first": self._first,
         }
         parts: dict[str, Stateful] = {
@@ -70,6 +72,7 @@ class Ensemble:
             doubts,
             self._scene.familiarity(camera),
             math.exp(-int(self._held_for[0]) / _PROBATION),
+            min(max(self._trust.item(), 0.0), 1.0),
         )
 
         followed = None
@@ -87,19 +90,21 @@ class Ensemble:
                 prior = prior._replace(doubts=doubts)
         presence = followed.presence if followed else 0.0
         self._sure[0] = presence >= style.sure_from
+        self._trust[0] = trust = min(presence, prior.trust + style.trust_mends)
 
         if presence >= style.search_from:
             self._recovery.call_off()
         elif found := self._recovery.find(frame, prior, list(held), followed):
             self._recovery.call_off()
             self._kalman.reset(found.box)
-            panel.keep(frame, found, learn=False)
+            panel.keep(found)
             self._doubts[0] = self._held_for[0] = 0
             return self._estimate(Status.UNCERTAIN, found, explain)
 
         if followed and presence >= style.follow_from:
             self._kalman.correct(followed.box)
-            panel.keep(frame, followed, learn=True)
+            panel.keep(followed)
+            panel.learn(frame, followed, trusted=trust >= style.trusted_from)
             self._scene.settle(camera)
             self._doubts[0], self._held_for[0] = 0, min(int(self._held_for[0]) + 1, 255)
             if self._sure[0] and not doubts:

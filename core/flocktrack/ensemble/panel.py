@@ -181,19 +181,20 @@ class Panel:
         # Training hardly shows a blank picture or a box beyond it, so the networks are not asked about them.
         blank = inside < _LEAST_INSIDE or self.appearance.is_blank(frame, box)
         classes = [1.0, 0.0, 0.0] if blank else self._advisor.judge(self.evidence.values, box, followed)
-        distinction, best, *_ = likeness
+        resemblance = likeness.best - likeness.distinction
         evidence = self.evidence.values.copy()
         return Verdict(
-            opinion, box, 1 - classes[MISS], classes[GOOD], distinction, best - distinction, evidence
+            opinion, box, 1 - classes[MISS], classes[GOOD], likeness.distinction, resemblance, evidence
         )
 
-    def keep(self, frame: Frame, verdict: Verdict, learn: bool) -> None:
-        """Go on from this verdict. Members that sat the frame out do not learn from it."""
+    def keep(self, verdict: Verdict) -> None:
+        """Go on from this verdict."""
         self._posterior[:] = verdict.opinion.posterior
         self.evidence.values[:] = verdict.evidence
-        if not learn:
-            return
-        self.appearance.learn(frame, verdict.box)
+
+    def learn(self, frame: Frame, verdict: Verdict, trusted: bool) -> None:
+        """Members that sat the frame out do not learn from it."""
+        self.appearance.learn(frame, verdict.box, trusted)
         for index, member in enumerate(self._members):
             if index in verdict.opinion.sightings or not self._roles[index].price:
                 member.learn(frame, verdict.box)

@@ -83,10 +83,10 @@ class Recovery:
             return
         appearance = self._panel.appearance
         scan = search.nearby if turn % 2 else search.anywhere
-        first_likeness = appearance.compare(frame, box)[2]
+        first_likeness = appearance.compare(frame, box).first
         for other in scan(frame, appearance, box, turn // 2):
             # Something more like the first view than the box itself may be the real target.
-            if other.overlap(box) < 0.05 and appearance.compare(frame, other)[2] < first_likeness + 0.05:
+            if other.overlap(box) < 0.05 and appearance.compare(frame, other).first < first_likeness + 0.05:
                 appearance.learn_lookalike(frame, other)
 
     def call_off(self) -> None:
@@ -168,9 +168,10 @@ class Recovery:
         refused = [Box(*row) for row in self._refused.tolist() if min(row[2:]) > 0]
 
         def promise(box: Box) -> float:
-            distinction, best, _, _, _, colours, contrast = appearance.compare(frame, box)
+            likeness = appearance.compare(frame, box)
             tried = any(box.overlap(other) > _SAME_PLACE for other in refused)
-            return distinction + best + colours + contrast - 0.5 * tried
+            match = likeness.distinction + likeness.best + likeness.recent_colours + likeness.contrast
+            return match - 0.5 * tried
 
         chosen: list[Box] = []
         for box in sorted(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from flocktrack.box import Box
-from flocktrack.ensemble.appearance import COLOUR_BITS, SIDE, Appearance
+from flocktrack.ensemble.appearance import COLOUR_BITS, RECENT, RECENT_RIM, SIDE, Appearance
 from flocktrack.frame import Frame, Pixels
 from flocktrack.imaging.colours import colour_bin
 from flocktrack.imaging.compiler import Floats, f32, inlined, kernel
@@ -76,7 +76,7 @@ def _score(tile: Floats, view: Floats, palettes: Floats) -> Floats:
     """For each place, how well its pattern matches the view, plus how its colours stand out as the
     target's."""
     _, rows, columns = tile.shape
-    odds = palettes[1] / (palettes[1] + palettes[2] + f32(2e-3))
+    odds = palettes[RECENT] / (palettes[RECENT] + palettes[RECENT_RIM] + f32(2e-3))
     planes = np.empty((3, rows, columns), np.float32)
     for y in range(rows):
         for x in range(columns):
@@ -183,5 +183,5 @@ def sharpened(frame: Frame, appearance: Appearance, box: Box) -> Box:
     """The box at the nearby size where it looks most like the target."""
     for factor in (1.3, 1.15):
         sizes = (Box.around(*box.centre, by * box.width, by * box.height) for by in (1, factor, 1 / factor))
-        box = max(sizes, key=lambda trial: appearance.compare(frame, trial)[1])
+        box = max(sizes, key=lambda trial: appearance.compare(frame, trial).best)
     return box.bounded(frame.width, frame.height)

@@ -48,6 +48,10 @@ class Style(NamedTuple):
     """From this one, costly members may rest, and lookalikes are noted."""
     safe_from: float = 0.9
     """From this one, the status is `tracking`."""
+    trusted_from: float = 0.85
+    trust_mends: float = 0.01
+    """Trust is the lowest recent chance, and mends by this much a frame. Below `trusted_from` the judge keeps
+    its picture of the target from before the doubt, since the members may be learning what covers it."""
     patience: int = 3
     """Frames in a row under `follow_from` that are still `uncertain` rather than `lost`."""
     found_from: float = 0.8
@@ -71,6 +75,7 @@ CLASSIC = Style(
     blend=0.35,
     follow_from=0.42,
     search_from=0.62,
+    safe_from=0.85,
     confirmed_from=0.6,
     examinations=4,
 )
@@ -83,5 +88,6 @@ HYBRID = Style(
     blend=0.35,
     longest_rest=7,
     sure_from=0.75,
+    safe_from=0.87,
     shortlist=3,
 )

@@ -100,7 +100,8 @@ class Siamese:
         first, recent = self._templates
         # The less the target still resembles its first appearance, the less that should count.
         change = 1 - float((self._signatures[0] * self._signatures[1]).sum())
-        share = min(0.8, max(self._tuning.recent_share, 1.2 * change)) if self._learned[0] else 0.0
+        least, most = self._tuning.recent_share
+        share = min(most, max(least, 1.2 * change)) if self._learned[0] else 0.0
         template = first + np.float32(share) * (recent - first)
         features = self._features(frame, around, cells * geometry.STRIDE - 1)
         logits, distances = self._network.match(template, features)

@@ -13,12 +13,13 @@ class Tuning(NamedTuple):
     """The weight of a Hann window beside the network's score. More resists jumps to lookalikes."""
     penalty: float = 0.15
     """How strongly a change of size or aspect lowers a cell's score."""
-    size_rate: float = 0.6
+    size_rate: float = 0.45
     """The share of the predicted change of size that is taken at a full score."""
-    recent_share: float = 0.25
-    """The least weight of the recent template beside the first."""
-    recent_rate: float = 0.22
-    refresh_every: int = 10
+    recent_share: tuple[float, float] = (0.25, 0.5)
+    """The least and most weight of the recent template beside the first."""
+    recent_rate: float = 0.1
+    """The share of a new template that joins the recent one. More also learns what covers the target."""
+    refresh_every: int = 20
     """Learned frames between new templates. Each costs half a search."""
     habit_memory: float = 0.35
     """The network draws boxes its own way, and its difference from the first box is corrected for. This is

@@ -56,8 +56,21 @@ def test_a_view_kept_in_bytes_matches_as_the_exact_one_does():
     appearance = Appearance()
     appearance.start(Frame(WANDER[0]), WANDER.box())
     for shift in 0, 3, 12:
-        _, _, first, average, *_ = appearance.compare(Frame(WANDER[0]), WANDER.box().moved(shift, 0))
-        assert first == pytest.approx(average, abs=0.003)
+        likeness = appearance.compare(Frame(WANDER[0]), WANDER.box().moved(shift, 0))
+        assert likeness.first == pytest.approx(likeness.recent, abs=0.003)
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+def test_only_what_is_learned_in_trust_replaces_the_trusted_picture(trusted):
+    appearance, box = Appearance(), WANDER.box()
+    target, cover = Frame(WANDER[0]), Frame(Scene(1, [], seed=5)[0])
+    appearance.start(target, box)
+    for _ in range(200):
+        appearance.learn(cover, box, trusted)
+    old, new = appearance.compare(target, box), appearance.compare(cover, box)
+    assert new.recent > 0.9 > old.recent
+    kept, other = (new, old) if trusted else (old, new)
+    assert min(kept.trusted, kept.trusted_colours) > 0.9 > max(other.trusted, other.trusted_colours)
 
 
 @pytest.mark.parametrize(("resemblance", "refused"), [(0.5, False), (0.9, True)])
@@ -141,7 +154,7 @@ def test_the_hmm_ignores_one_odd_vote_but_follows_a_lasting_one(hmm, selected):
     panel.start(frame, box)
     for expected in selected:
         opinion = panel.follow(frame, box, 0, sure=True)
-        panel.keep(frame, panel.judge(frame, opinion, box, evidence.Prior(box, box), True), learn=True)
+        panel.keep(panel.judge(frame, opinion, box, evidence.Prior(box, box), True))
         assert opinion.selected == expected
 
 

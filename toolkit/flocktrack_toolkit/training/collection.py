@@ -20,8 +20,7 @@ from flocktrack_toolkit.training.episodes import episode
 
 NETWORKS = ("chooser", "gate", "judge", "finder")
 RESTART_AFTER = 45
-"""Frames on which a visible target is missed before the run starts again from the truth. One with a wrong box
-counts three times: members that have learned the wrong thing leave nothing to tell it by."""
+"""Frames on which a visible target is missed before the run starts again from the truth."""
 _HELPS_BY = 0.03
 """The gain in overlap for which a costly member was worth running."""
 
@@ -130,7 +129,7 @@ def collect(assignment: Assignment, advance: Advance) -> Lessons:
                 box = ensemble.step(frame, 0, (), explain=False).box
                 if truth:
                     hit = box and box.overlap(truth) >= MISSED_BELOW
-                    missed = 0 if hit else missed + (3 if box else 1)
+                    missed = 0 if hit else missed + 1
             elif truth and truth.share_inside(frame.width, frame.height) > 0.8:
                 members = {name: factory() for name, factory in assignment.members.items()}
                 ensemble, missed = Ensemble(members, teacher, assignment.style, assignment.recovery), 0

@@ -149,7 +149,7 @@ def _occluder(moments: list[Moment], span: range, random: Random) -> Iterator[Mo
     height, width = min(int(1.7 * size.height), rows), min(int(1.7 * size.width), columns)
     top, left = (random.random(2) * (rows - height, columns - width)).astype(int)
     cover = picture[top : top + height, left : left + width][::-1]
-    return _covered(moments, cover, 1.7, span, random)
+    return _covered(moments, cover, random.uniform(1.1, 1.7), span, random)
 
 
 def _passer_by(other: Sequence) -> Mishap:
@@ -169,20 +169,30 @@ def _passer_by(other: Sequence) -> Mishap:
 def _covered(
     moments: list[Moment], cover: Picture, scale: float, stay: range, random: Random
 ) -> Iterator[Moment]:
-    """The cover, `scale` times the target's size, is right over it during `stay`."""
-    angle, frames_per_size = random.uniform(0, 2 * math.pi), random.choice([6, 6, 12, 24])
+    """The cover, `scale` times the target's size, is right over it during `stay`. It then moves on or back,
+    and may stop once it is clear, where a tracker that went with it can stay for good."""
+    angle, frames_per_size = random.uniform(0, 2 * math.pi), random.choice([6, 12, 24, 36])
+    onwards, stops_at = random.choice([1, 1, -1]), random.choice([1.4, math.inf])
+    delay = max(round(1.5 * frames_per_size) - stay.start, 0)
+    stay, place = range(stay.start + delay, stay.stop + delay), None
     for index, (picture, truth) in enumerate(moments):
-        away = (min(index - stay.start, 0) + max(index - stay.stop, 0)) / frames_per_size
-        if truth and index > 2 and away > -1.5:
+        before, after = (
+            max(frames, 0) / frames_per_size for frames in (stay.start - index, index - stay.stop)
+        )
+        if truth and before < 1.5 and after < stops_at:
+            away = onwards * after - before
             (x, y), (rows, columns) = truth.centre, picture.shape[:2]
             width, height = round(scale * truth.width), round(scale * truth.height)
             left = round(np.clip(x + (away * math.cos(angle) - 0.5) * width, -width, columns))
             top = round(np.clip(y + (away * math.sin(angle) - 0.5) * height, -height, rows))
+            place = left, top, width, height
+        if truth and place:
+            left, top, width, height = place
             picture = picture.copy()
             hidden = picture[max(top, 0) : top + height, max(left, 0) : left + width]
             shown = cv2.resize(cover, (width, height))[max(-top, 0) :, max(-left, 0) :]
             hidden[:] = shown[: hidden.shape[0], : hidden.shape[1]]
-            if 1 - truth.intersection(Box(left, top, width, height)) / truth.side**2 < _LEAST_VISIBLE:
+            if 1 - truth.intersection(Box(*place)) / truth.side**2 < _LEAST_VISIBLE:
                 truth = None
         yield Moment(picture, truth)
 
