@@ -69,7 +69,7 @@ BUILT_IN = {
         "The NanoTrack network. Needs the weights.",
         "siamese.member:Siamese",
         Options,
-        Judgement((0.85, 0.5, 0.5, -1.3), doubtful=0.07, learned=0.15, found=0.15, patience=7),
+        Judgement((0.85, 0.5, 0.5, -1.3), doubtful=0.15, patience=7),
     ),
 }
 _registered: dict[str, Callable[[], Member]] = {}

@@ -30,8 +30,6 @@ class Judgement(NamedTuple):
     and for how far the box's size is from the drawn one's, which is how a drifting box shows."""
     doubtful: float = 0.1
     """Below this confidence the answer is not taken for the target."""
-    learned: float = 0.0
-    """Below this one it is taken, but not learned."""
     found: float = 0.2
     """From this one a lost target is found again, except in a tile."""
     patience: int = 6
@@ -116,8 +114,7 @@ class Solo:
                 return Estimate(Status.LOST, None, 0.0, None, members)
             return Estimate(Status.UNCERTAIN, box if belief else last, confidence, self._name, members)
 
-        if belief >= rule.learned:
-            self._member.learn(frame, box)
+        self._member.learn(frame, box)
         self._move(box if was_lost else last, box, frames=doubts + skipped + 1)
         status = Status.TRACKING if confidence >= SAFE and not doubts else Status.UNCERTAIN
         return Estimate(status, box, confidence, self._name, members)

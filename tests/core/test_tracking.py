@@ -93,6 +93,15 @@ def test_a_target_that_returns_beside_a_lookalike_is_told_from_it(recovering):
     assert min(overlaps(estimates, scene)[found:]) > 0.5
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_something_that_passes_slowly_in_front_does_not_carry_the_box_off(recovering, seed):
+    passing = Target(through({0: (60, 120), 70: (160, 120), 140: (250, 120)}), size=(54, 54), look=seed + 3)
+    scene = Scene(160, [Target((160, 120), look=seed, oval=True), passing], seed=seed, noise=2)
+    estimates = follow(recovering, scene)
+    assert min(overlaps(estimates, scene)[140:]) > 0.7
+    assert estimates[-1].status == Status.TRACKING
+
+
 def test_without_recovery_the_picture_is_not_searched(recovering):
     scene = Scene(45, [Target(lambda n: (60, 60) if n < 10 else None if n < 25 else (250, 180))])
     assert follow(recovering, scene)[-1].status == Status.TRACKING

@@ -19,6 +19,8 @@ _RIM = 4
 _LENGTH = 3 * SIDE * SIDE
 VIEWS = 11
 """Portraits kept of the target, beside the running averages: the first, and a ring of later ones."""
+FIRST_TURN = 1
+"""A turn on which `Appearance.view` gives the first."""
 LOOKALIKES = 12
 COLOUR_BITS = 3
 COLOURS = 8**COLOUR_BITS
@@ -176,7 +178,7 @@ class Appearance:
         """The running average on every other turn; between them the first view, and the ring in rotation."""
         if turn % 2 == 0:
             return self._averages[0]
-        view: Floats = self._views[0 if turn % 4 == 1 else 1 + turn // 4 % (VIEWS - 1)] * f32(_STEP)
+        view: Floats = self._views[0 if turn % 4 == FIRST_TURN else 1 + turn // 4 % (VIEWS - 1)] * f32(_STEP)
         return view
 
     def is_blank(self, frame: Frame, box: Box) -> bool:

@@ -92,9 +92,12 @@ class Ensemble:
         self._sure[0] = presence >= style.sure_from
         self._trust[0] = trust = min(presence, prior.trust + style.trust_mends)
 
-        if presence >= style.search_from:
+        if followed and presence >= style.search_from:
             self._recovery.call_off()
-        elif found := self._recovery.find(frame, prior, list(held), followed):
+            found = self._recovery.reclaim(frame, prior, held, followed.box)
+        else:
+            found = self._recovery.find(frame, prior, list(held), followed)
+        if found:
             self._recovery.call_off()
             self._kalman.reset(found.box)
             panel.keep(found)

@@ -6,6 +6,7 @@ import numpy as np
 
 from flocktrack.box import Box
 from flocktrack.ensemble import search
+from flocktrack.ensemble.appearance import FIRST_TURN
 from flocktrack.ensemble.evidence import Prior
 from flocktrack.ensemble.panel import Panel, Verdict
 from flocktrack.ensemble.style import Style
@@ -14,6 +15,7 @@ from flocktrack.member import Arrays
 
 _SAME_PLACE = 0.3
 """The overlap from which two boxes count as one place."""
+_SAME_BOX = 0.7
 _WORTH_A_SECOND_LOOK = 0.2
 _REVISIT_EVERY = 3
 """With room for one place a frame, the turns between looks at where the target was last seen."""
@@ -23,6 +25,10 @@ _CLEARLY = 0.2
 """A difference in likeness that is no accident."""
 _RECOGNISED = 0.75
 """The likeness from which a box is a known lookalike. A changed target matches some of them a little."""
+_UNMISTAKABLE = 0.8, 0.85
+"""The likeness to the first view, and to its colours, that only the target reached in training footage."""
+_FADED = 0.5
+"""The likeness to the first view under which a followed box may be on something else."""
 
 
 def is_held(box: Box, held: Iterable[Box]) -> bool:
@@ -57,7 +63,7 @@ class Recovery:
         """Where a known lookalike last stood. A part of it would not be recognised as one."""
         self._searched, self._sweeps = np.zeros((2, 1), np.uint32)
         """Frames searched since the target was last held, and those of them that scanned tiles."""
-        self._scouted = np.zeros(1, np.uint32)
+        self._scouted, self._faded = np.zeros((2, 1), np.uint32)
 
     def arrays(self) -> Arrays:
         return {
@@ -68,6 +74,7 @@ class Recovery:
             "searched": self._searched,
             "sweeps": self._sweeps,
             "scouted": self._scouted,
+            "faded": self._faded,
         }
 
     def anchor(self, box: Box) -> None:
@@ -88,6 +95,29 @@ class Recovery:
             # Something more like the first view than the box itself may be the real target.
             if other.overlap(box) < 0.05 and appearance.compare(frame, other).first < first_likeness + 0.05:
                 appearance.learn_lookalike(frame, other)
+
+    def reclaim(self, frame: Frame, prior: Prior, held: Iterable[Box], followed: Box) -> Verdict | None:
+        """The target, if it is nearby and looks as it first did, while the box holds something else or a
+        part of it."""
+        appearance = self._panel.appearance
+        own = appearance.compare(frame, followed)
+        if own.first >= _FADED or not self._searches:
+            return None
+        self._faded += 1
+        turn, wait = divmod(int(self._faded[0]), self._style.scout_every)
+        if wait:
+            return None
+        growth = followed.side / prior.first.side
+        scale = (1.0, 1.4 * growth, 0.7 * growth)[turn % 3]
+        around = Box.around(*followed.centre, scale * prior.first.width, scale * prior.first.height)
+        box = search.sharpened(frame, appearance, search.nearby(frame, appearance, around, FIRST_TURN)[0])
+        other, (pattern, colours) = appearance.compare(frame, box), _UNMISTAKABLE
+        if other.first < pattern or other.first_colours < max(colours, own.first_colours):
+            return None
+        if box.overlap(followed) > _SAME_BOX or is_held(box, held):
+            return None
+        verdict = self._panel.judge(frame, self._panel.examine(frame, box, widely=False), box, prior, False)
+        return None if is_lookalike(verdict, followed) else verdict
 
     def call_off(self) -> None:
         if self._searched[0]:
