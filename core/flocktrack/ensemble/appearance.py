@@ -176,9 +176,8 @@ class Appearance:
 
     def view(self, turn: int) -> Floats:
         """The running average on every other turn; between them the first view, and the ring in rotation."""
-        if turn % 2 == 0:
-            return self._averages[0]
-        view: Floats = self._views[0 if turn % 4 == FIRST_TURN else 1 + turn // 4 % (VIEWS - 1)] * f32(_STEP)
+        slot = 0 if turn % 4 == FIRST_TURN else 1 + turn // 4 % (VIEWS - 1)
+        view: Floats = self._views[slot] * f32(_STEP) if turn % 2 else self._averages[0]
         return view
 
     def is_blank(self, frame: Frame, box: Box) -> bool:

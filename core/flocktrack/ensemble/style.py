@@ -69,7 +69,7 @@ class Style(NamedTuple):
     """Sure frames between scans for lookalikes."""
 
 
-PAPER = Style(follow_from=0.15, patience=6)
+PAPER = Style(follow_from=0.15, patience=6, found_from=0.5, confirmed_from=0.3)
 CLASSIC = Style(
     roles={"fot": Role(centre_weight=0.5, size_weight=0.4, searches=False), "dcf": Role(price=0.08)},
     blend=0.35,
@@ -82,12 +82,15 @@ CLASSIC = Style(
 HYBRID = Style(
     roles={
         "fot": Role(centre_weight=0.25, size_weight=0.15, searches=False),
-        "dcf": Role(price=0.4),
+        "dcf": Role(price=0.3),
         "siamese": Role(price=1.0, wake_below=0.15, size_weight=2.2),
     },
     blend=0.35,
     longest_rest=7,
+    follow_from=0.38,
     sure_from=0.75,
     safe_from=0.87,
+    found_from=0.85,
+    confirmed_from=0.62,
     shortlist=3,
 )
