@@ -41,7 +41,9 @@ def workspace(tmp_path_factory):
         pictures, truth = sequence.footage, sequence.truth.tolist()
     else:
         scene = READY["shake"]
-        pictures, truth = replace(scene, light=lambda frame: not 50 <= frame < 62), scene.truths()
+        pictures = replace(scene, light=lambda frame: not 50 <= frame < 62)
+        # TraX carries single precision, so the first box must be exact in it for both runs to start alike.
+        truth = (np.round(4 * np.array(scene.truths())) / 4).tolist()
     folder = root / "sequences" / "one"
     write_images(folder / "color", pictures, "{:08}.png")
     (folder / "groundtruth.txt").write_text("".join(f"{text(box)}\n" for box in truth))
