@@ -57,6 +57,11 @@ class Likeness(NamedTuple):
     trusted_rim: float
     """How much the box has the colours that used to be around the target."""
 
+    @property
+    def lookalike(self) -> float:
+        """The match to the closest known lookalike."""
+        return self.best - self.distinction
+
 
 @brief
 def _portrait(pixels: Pixels, box: tuple[float, float, float, float]) -> tuple[Floats, Floats]:

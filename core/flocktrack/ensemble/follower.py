@@ -94,7 +94,7 @@ class Ensemble:
 
         if followed and presence >= style.search_from:
             self._recovery.call_off()
-            found = self._recovery.reclaim(frame, prior, held, followed.box)
+            found = self._recovery.reclaim(frame, prior, held, followed)
         else:
             found = self._recovery.find(frame, prior, list(held), followed)
         if found:
@@ -111,7 +111,7 @@ class Ensemble:
             self._scene.settle(camera)
             self._doubts[0], self._held_for[0] = 0, min(int(self._held_for[0]) + 1, 255)
             if self._sure[0] and not doubts:
-                self._recovery.scout(frame, followed.box)
+                self._recovery.scout(frame, followed)
             if presence >= style.safe_from and not doubts:
                 return self._estimate(Status.TRACKING, followed, explain)
         else:

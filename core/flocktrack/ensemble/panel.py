@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flocktrack.box import Box
-from flocktrack.ensemble.appearance import Appearance
+from flocktrack.ensemble.appearance import Appearance, Likeness
 from flocktrack.ensemble.evidence import Evidence, Prior
 from flocktrack.ensemble.selector import GOOD, MISS, Selector
 from flocktrack.ensemble.style import Role, Style
@@ -53,10 +53,7 @@ class Verdict(NamedTuple):
     """The chance that the box is on the target at all."""
     confidence: float
     """The chance that it overlaps the target by more than 0.5."""
-    distinction: float
-    """How much more it looks like the target than like a known lookalike."""
-    resemblance: float
-    """How much it looks like that lookalike."""
+    likeness: Likeness
     evidence: Floats
 
 
@@ -181,11 +178,8 @@ class Panel:
         # Training hardly shows a blank picture or a box beyond it, so the networks are not asked about them.
         blank = inside < _LEAST_INSIDE or self.appearance.is_blank(frame, box)
         classes = [1.0, 0.0, 0.0] if blank else self._advisor.judge(self.evidence.values, box, followed)
-        resemblance = likeness.best - likeness.distinction
         evidence = self.evidence.values.copy()
-        return Verdict(
-            opinion, box, 1 - classes[MISS], classes[GOOD], likeness.distinction, resemblance, evidence
-        )
+        return Verdict(opinion, box, 1 - classes[MISS], classes[GOOD], likeness, evidence)
 
     def keep(self, verdict: Verdict) -> None:
         """Go on from this verdict."""

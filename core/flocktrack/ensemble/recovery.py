@@ -16,6 +16,7 @@ from flocktrack.member import Arrays
 _SAME_PLACE = 0.3
 """The overlap from which two boxes count as one place."""
 _SAME_BOX = 0.7
+"""From this one, a second box would be no correction of the first."""
 _WORTH_A_SECOND_LOOK = 0.2
 _REVISIT_EVERY = 3
 """With room for one place a frame, the turns between looks at where the target was last seen."""
@@ -42,8 +43,9 @@ def is_leap(box: Box, expected: Box) -> bool:
 def is_lookalike(verdict: Verdict, expected: Box) -> bool:
     """Away from where the target should be, and no more like it than like something that is known not to
     be it."""
+    likeness = verdict.likeness
     return (
-        verdict.resemblance > _RECOGNISED and verdict.distinction <= 0.01 and is_leap(verdict.box, expected)
+        likeness.lookalike > _RECOGNISED and likeness.distinction <= 0.01 and is_leap(verdict.box, expected)
     )
 
 
@@ -81,8 +83,9 @@ class Recovery:
         """The target is surely here, so a later search comes back to this place and size."""
         self._anchor[:] = box
 
-    def scout(self, frame: Frame, box: Box) -> None:
-        """While the target is surely at `box`, now and then note what else resembles it."""
+    def scout(self, frame: Frame, sure: Verdict) -> None:
+        """While the target is surely held, now and then note what else resembles it."""
+        box, first_likeness = sure.box, sure.likeness.first
         self.anchor(box)
         turn, wait = divmod(int(self._scouted[0]), self._style.scout_every)
         self._scouted += 1
@@ -90,34 +93,32 @@ class Recovery:
             return
         appearance = self._panel.appearance
         scan = search.nearby if turn % 2 else search.anywhere
-        first_likeness = appearance.compare(frame, box).first
         for other in scan(frame, appearance, box, turn // 2):
             # Something more like the first view than the box itself may be the real target.
             if other.overlap(box) < 0.05 and appearance.compare(frame, other).first < first_likeness + 0.05:
                 appearance.learn_lookalike(frame, other)
 
-    def reclaim(self, frame: Frame, prior: Prior, held: Iterable[Box], followed: Box) -> Verdict | None:
+    def reclaim(self, frame: Frame, prior: Prior, held: Iterable[Box], followed: Verdict) -> Verdict | None:
         """The target, if it is nearby and looks as it first did, while the box holds something else or a
         part of it."""
-        appearance = self._panel.appearance
-        own = appearance.compare(frame, followed)
+        appearance, own = self._panel.appearance, followed.likeness
         if own.first >= _FADED or not self._searches:
             return None
         self._faded += 1
         turn, wait = divmod(int(self._faded[0]), self._style.scout_every)
         if wait:
             return None
-        growth = followed.side / prior.first.side
+        growth = followed.box.side / prior.first.side
         scale = (1.0, 1.4 * growth, 0.7 * growth)[turn % 3]
-        around = Box.around(*followed.centre, scale * prior.first.width, scale * prior.first.height)
+        around = Box.around(*followed.box.centre, scale * prior.first.width, scale * prior.first.height)
         box = search.sharpened(frame, appearance, search.nearby(frame, appearance, around, FIRST_TURN)[0])
         other, (pattern, colours) = appearance.compare(frame, box), _UNMISTAKABLE
         if other.first < pattern or other.first_colours < max(colours, own.first_colours):
             return None
-        if box.overlap(followed) > _SAME_BOX or is_held(box, held):
+        if box.overlap(followed.box) > _SAME_BOX or is_held(box, held):
             return None
         verdict = self._panel.judge(frame, self._panel.examine(frame, box, widely=False), box, prior, False)
-        return None if is_lookalike(verdict, followed) else verdict
+        return None if is_lookalike(verdict, followed.box) else verdict
 
     def call_off(self) -> None:
         if self._searched[0]:
@@ -182,10 +183,11 @@ class Recovery:
         return sorted(places, key=promise, reverse=True)[:room] if len(places) > room else places
 
     def _is_impostor(self, verdict: Verdict, expected: Box) -> bool:
-        if verdict.resemblance > _RECOGNISED and verdict.distinction < -_CLEARLY / 2:
+        likeness = verdict.likeness
+        if likeness.lookalike > _RECOGNISED and likeness.distinction < -_CLEARLY / 2:
             self._impostor[:] = verdict.box
         in_impostor = verdict.box.intersection(Box(*self._impostor.tolist())) > 0.6 * verdict.box.side**2
-        return is_lookalike(verdict, expected) or (in_impostor and verdict.distinction < _CLEARLY)
+        return is_lookalike(verdict, expected) or (in_impostor and likeness.distinction < _CLEARLY)
 
     def _proposals(
         self, frame: Frame, expected: Box, taken: list[Box], count: int, everywhere: bool

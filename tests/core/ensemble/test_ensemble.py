@@ -6,7 +6,7 @@ import pytest
 import flocktrack
 from flocktrack import Box, Frame, Selector, Sighting, errors
 from flocktrack.ensemble import evidence
-from flocktrack.ensemble.appearance import Appearance
+from flocktrack.ensemble.appearance import Appearance, Likeness
 from flocktrack.ensemble.kalman import Kalman
 from flocktrack.ensemble.panel import Advisor, Panel, Verdict
 from flocktrack.ensemble.recovery import is_lookalike
@@ -75,7 +75,8 @@ def test_only_what_is_learned_in_trust_replaces_the_trusted_picture(trusted):
 
 @pytest.mark.parametrize(("resemblance", "refused"), [(0.5, False), (0.9, True)])
 def test_only_a_close_match_to_a_lookalike_refuses_a_candidate(resemblance, refused):
-    verdict = Verdict(None, Box(200, 0, 20, 20), 0.9, 0.9, -0.05, resemblance, None)
+    likeness = Likeness(-0.05, resemblance - 0.05, *[0.0] * 8)
+    verdict = Verdict(None, Box(200, 0, 20, 20), 0.9, 0.9, likeness, None)
     assert is_lookalike(verdict, expected=Box(0, 0, 20, 20)) == refused
 
 
