@@ -36,6 +36,10 @@ class Estimate:
     """The member selected on this frame."""
     members: tuple[MemberReport, ...] = ()
     """Filled when `update` is called with `explain=True`."""
+    velocity: tuple[float, float] | None = None
+    """Of the box's centre, right and down, in pixels a frame. None when lost."""
+    expected: Box | None = None
+    """Where a lost target should be. None unless lost, and once that is no longer worth knowing."""
 
 
 LOST = Estimate(Status.LOST, None, 0.0, None)
