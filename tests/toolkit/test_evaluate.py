@@ -106,6 +106,24 @@ def test_another_trackers_boxes_are_scored_without_running_ours(run, tmp_path):
     assert trackers["theirs"]["overall"]["precision"] == 0.75
 
 
+def test_trackers_are_compared_in_pairs_over_the_sequences(run, tmp_path):
+    for tracker, jump in (("stays", [JUMP.box()] * 40), ("follows", JUMP.truths())):
+        (tmp_path / "theirs" / tracker).mkdir(parents=True)
+        for name, boxes in (("walk", WALK.truths()), ("<b>[red]jump", jump)):
+            (tmp_path / "theirs" / tracker / f"{name}.txt").write_text("\n".join(map(text, boxes)))
+    run("--results", "theirs", "--html", "report.html")
+    (pair,) = json.loads((tmp_path / "out.json").read_text())["differences"]
+    assert (pair["tracker"], pair["less"], pair["over"], pair["count"]) == (
+        "follows",
+        "stays",
+        "sequences",
+        2,
+    )
+    expected = {"difference": 0.25, "standard_error": 0.25, "lower": 0, "higher": 1}
+    assert pair["measures"]["long_term_f"] == pytest.approx(expected)
+    assert "+0.250 ± 0.250" in (tmp_path / "report.html").read_text()
+
+
 def test_the_report_is_self_contained_and_shows_where_the_target_was_lost(run, tmp_path):
     run("--tracker", "fot", "--html", "report.html")
     page = (tmp_path / "report.html").read_text()

@@ -42,17 +42,18 @@ def evaluate(
     from flocktrack_toolkit.choice import Choice
     from flocktrack_toolkit.cli.compiling import warm_up
     from flocktrack_toolkit.errors import InvalidInput
-    from flocktrack_toolkit.evaluation import evaluate, report
-    from flocktrack_toolkit.evaluation.datasets import find_sequences
+    from flocktrack_toolkit.evaluation import evaluate, report, summary
+    from flocktrack_toolkit.evaluation.datasets import Sequence, find_labelled
     from flocktrack_toolkit.files import check_outputs, completing, make_folder
 
     prepare_process()
     jobs = jobs or cores()
     names = [*(tracker or []), *(more_trackers or [])] or ([] if results else ["auto"])
     choices = {choice.label: choice for choice in map(Choice.parse, names)}
-    sequences = find_sequences(dataset, only or (), skip or ())
-    inputs = [path for sequence in sequences for path in sequence.files]
-    others = {}
+    labelled = find_labelled(dataset, only or (), skip or ())
+    sequences = [one for one in labelled if isinstance(one, Sequence)]
+    inputs = [path for one in labelled for path in one.files]
+    others: evaluate.Results = {}
     for path in results or []:
         for label, files in evaluate.result_files(path, sequences).items():
             if label in choices or label in others:
@@ -64,9 +65,9 @@ def evaluate(
     # Making a group checks its options, which should not wait for a compile.
     warm_up({choice.group().name for choice in choices.values()})
 
-    with progress("evaluating", sum(map(len, sequences))) as advance:
+    with progress("evaluating", sum(map(len, labelled))) as advance:
         outcomes = others | evaluate.evaluate(
-            sequences,
+            labelled,
             choices.values(),
             cache,
             supervised=supervised,
@@ -76,15 +77,15 @@ def evaluate(
             advance=advance,
         )
     outcomes = {label: outcomes[label] for label in (*choices, *others)}
-    summary = report.summarise(outcomes)
-    for table in [report.sequence_table(summary)] * (len(sequences) > 1) + report.overall_tables(summary):
+    figures = summary.summarise(outcomes)
+    for table in summary.tables(figures):
         show_table(*table)
     if json:
         with completing(json) as path:
-            path.write_text(report.as_json(summary))
+            path.write_text(summary.as_json(figures))
     if html:
         with progress("drawing the report", None), completing(html) as path:
-            page = report.as_html(outcomes, summary, dataset.resolve().name, jobs)
+            page = report.as_html(outcomes, figures, dataset.resolve().name, jobs)
             path.write_text(page, encoding="utf-8", errors="replace")
 
 

@@ -17,15 +17,15 @@ from flocktrack_toolkit import footage
 from flocktrack_toolkit.choice import Choice
 from flocktrack_toolkit.errors import InvalidInput, raise_all
 from flocktrack_toolkit.evaluation import protocols
-from flocktrack_toolkit.evaluation.datasets import Sequence
+from flocktrack_toolkit.evaluation.datasets import Crowd, Sequence
 from flocktrack_toolkit.evaluation.groundtruth import present, read_boxes
-from flocktrack_toolkit.evaluation.protocols import Protocol, Run, Trial, empty_run, play
-from flocktrack_toolkit.evaluation.scores import Outcome
+from flocktrack_toolkit.evaluation.protocols import CrowdTrial, Protocol, Run, Trial, empty_run, play
+from flocktrack_toolkit.evaluation.scores import CrowdOutcome, Outcome
 from flocktrack_toolkit.files import stamp
 from flocktrack_toolkit.runner import Advance, ignore, run_all
 
-Results = dict[str, list[Outcome]]
-"""By tracker, an outcome for each sequence."""
+Results = dict[str, list[Outcome | CrowdOutcome]]
+"""By tracker, an outcome for each sequence or crowd."""
 
 
 class _Wanted(NamedTuple):
@@ -37,7 +37,7 @@ class _Wanted(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Task:
-    sequence: Sequence
+    sequence: Sequence | Crowd
     wanted: list[_Wanted]
 
 
@@ -46,7 +46,7 @@ def default_cache() -> Path:
 
 
 def evaluate(
-    sequences: list[Sequence],
+    sequences: Iterable[Sequence | Crowd],
     choices: Iterable[Choice],
     cache: Path,
     *,
@@ -59,16 +59,19 @@ def evaluate(
     """Sequences that fail are named in one error, after the others have run."""
     plans = [(Protocol.ONE_PASS, 0), *[(Protocol.SUPERVISED, 0)] * supervised]
     plans += [(Protocol.PERTURBED, seed) for seed in range(perturbed)]
+    crowd_plans = [(Protocol.ALONE, 0), (Protocol.TOGETHER, 0)]
     trackers = [(choice, choice.fingerprint()) for choice in choices]
     code = fingerprint([Path(protocols.__file__), Path(footage.__file__)])
     cache.mkdir(parents=True, exist_ok=True)
     everything, tasks = [], []
     for sequence in sequences:
-        given = _digest(code, [stamp(path) for path in sequence.footage.files], sequence.truth.tobytes())
+        targets = sequence.people if isinstance(sequence, Crowd) else [sequence]
+        truths = [hashlib.sha256(target.truth.tobytes()).digest() for target in targets]
+        given = _digest(code, [stamp(path) for path in sequence.footage.files], truths)
         wanted = [
             _Wanted(choice, *plan, cache / f"{_digest(given, tracker, plan)}.npy")
             for choice, tracker in trackers
-            for plan in plans
+            for plan in (crowd_plans if isinstance(sequence, Crowd) else plans)
         ]
         everything.append(_Task(sequence, wanted))
         missing = [one for one in wanted if fresh or not one.file.exists()]
@@ -96,7 +99,12 @@ def _digest(*parts: object) -> str:
 
 
 def _perform(task: _Task, advance: Advance, ahead: bool) -> None:
-    trials = [Trial(one.choice.create(), task.sequence, one.protocol, one.seed) for one in task.wanted]
+    trials = [
+        CrowdTrial(one.choice.group, task.sequence, one.protocol)
+        if isinstance(task.sequence, Crowd)
+        else Trial(one.choice.create(), task.sequence, one.protocol, one.seed)
+        for one in task.wanted
+    ]
     for one, run in zip(task.wanted, play(task.sequence, trials, advance, ahead), strict=True):
         # A name of this process's own, since two evaluations may share the cache.
         unfinished = one.file.with_suffix(f".{os.getpid()}.npy")
@@ -104,21 +112,26 @@ def _perform(task: _Task, advance: Advance, ahead: bool) -> None:
         unfinished.replace(one.file)
 
 
-def _outcomes(task: _Task) -> dict[str, Outcome]:
+def _outcomes(task: _Task) -> dict[str, Outcome] | dict[str, CrowdOutcome]:
     outcomes: dict[str, Outcome] = {}
+    crowds: dict[str, CrowdOutcome] = {}
     for choice, protocol, _, file in task.wanted:
         run: Run = np.load(file)
-        if protocol is Protocol.ONE_PASS:
+        if isinstance(task.sequence, Crowd):
+            crowds.setdefault(choice.label, CrowdOutcome(task.sequence)).runs[protocol] = run
+        elif protocol is Protocol.ONE_PASS:
             outcomes[choice.label] = Outcome(task.sequence, run)
         elif protocol is Protocol.SUPERVISED:
             outcomes[choice.label].supervised = run
         else:
             outcomes[choice.label].perturbed.append(run)
-    return outcomes
+    return outcomes or crowds
 
 
 def result_files(path: Path, sequences: list[Sequence]) -> dict[str, list[Path]]:
     """Files of boxes by tracker, from one file, a folder with a file per sequence, or a folder of those."""
+    if not sequences:
+        raise InvalidInput(f"{path} cannot be scored on crowds, whose measures need each frame's status")
     if path.is_file():
         if len(sequences) > 1:
             raise InvalidInput(

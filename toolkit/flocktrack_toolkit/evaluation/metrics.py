@@ -29,6 +29,21 @@ def mean(values: Values | Flags | list[float]) -> float:
     return float(defined.mean()) if len(defined) else math.nan
 
 
+class Share(NamedTuple):
+    """A figure as a fraction, so that it can be pooled over sequences."""
+
+    part: float
+    whole: float = 1
+
+    @classmethod
+    def of(cls, flags: Flags) -> "Share":
+        return cls(int(flags.sum()), len(flags))
+
+    @property
+    def value(self) -> float:
+        return self.part / self.whole if self.whole else math.nan
+
+
 def overlaps(boxes: Boxes, truth: Boxes) -> Values:
     """Intersection over union; 0 where either box is missing."""
     low = np.maximum(boxes[:, :2], truth[:, :2])

@@ -1,8 +1,7 @@
-"""An evaluation as JSON, and as one HTML page that loads nothing from elsewhere."""
+"""An evaluation as one HTML page that loads nothing from elsewhere."""
 
 import base64
 import itertools
-import json
 import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -10,14 +9,20 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-import flocktrack
 from flocktrack import Box
 from flocktrack_toolkit import drawing
 from flocktrack_toolkit.errors import raise_all
 from flocktrack_toolkit.evaluation import metrics
 from flocktrack_toolkit.evaluation.evaluate import Results
 from flocktrack_toolkit.evaluation.groundtruth import present
-from flocktrack_toolkit.evaluation.scores import MEASURES, Figures, Judged, Outcome, Table, score
+from flocktrack_toolkit.evaluation.scores import Outcome
+from flocktrack_toolkit.evaluation.summary import (
+    crowd_table,
+    difference_tables,
+    overall_tables,
+    sequence_outcomes,
+    sequence_table,
+)
 from flocktrack_toolkit.footage import Shot
 from flocktrack_toolkit.runner import Advance, run_all
 
@@ -27,60 +32,10 @@ TIMELINE_STEPS = 500
 _LINE_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#666666")
 
 
-def summarise(results: Results) -> dict[str, Any]:
-    """Every figure and curve, in the shape of the JSON output. An undefined figure is None."""
-    return {
-        "version": flocktrack.__version__,
-        "code": flocktrack.code_fingerprint(),
-        "trackers": {label: _tracker_summary(outcomes) for label, outcomes in results.items()},
-    }
-
-
-def _tracker_summary(outcomes: list[Outcome]) -> dict[str, Any]:
-    pairs = [(outcome.boxes, outcome.sequence.truth) for outcome in outcomes]
-    return {
-        "overall": _defined(score(outcomes)),
-        "sequences": {outcome.sequence.name: _defined(score([outcome])) for outcome in outcomes},
-        "success_curve": np.mean([metrics.success_curve(*pair) for pair in pairs], axis=0).tolist(),
-        "precision_curve": np.mean([metrics.precision_curve(*pair) for pair in pairs], axis=0).tolist(),
-        "reliability": [bin._asdict() for bin in metrics.reliability(*Judged.pool(outcomes).with_box)],
-    }
-
-
-def _defined(figures: Figures) -> dict[str, float | None]:
-    return {name: None if math.isnan(value) else value for name, value in figures.items()}
-
-
-def overall_tables(summary: dict[str, Any]) -> list[Table]:
-    """A row per tracker, leaving out the measures and the trackers that have no figures."""
-    overall = {label: tracker["overall"] for label, tracker in summary["trackers"].items()}
-    tables = []
-    for title, measures in MEASURES.items():
-        names = [name for name in measures if any(name in figures for figures in overall.values())]
-        rows = [
-            [label, *(measures[name].show(figures.get(name)) for name in names)]
-            for label, figures in overall.items()
-            if figures.keys() & names
-        ]
-        if rows:
-            tables.append(Table(title, ["tracker", *(measures[name].title for name in names)], rows))
-    return tables
-
-
-def sequence_table(summary: dict[str, Any]) -> Table:
-    columns = [tracker["sequences"] for tracker in summary["trackers"].values()]
-    rows = [[name, *(f"{column[name]['success_auc']:.3f}" for column in columns)] for name in columns[0]]
-    return Table("Success AUC by sequence", ["sequence", *summary["trackers"]], rows)
-
-
-def as_json(summary: dict[str, Any]) -> str:
-    return json.dumps(summary, indent=2, allow_nan=False) + "\n"
-
-
 def as_html(results: Results, summary: dict[str, Any], dataset: str, jobs: int = 1) -> str:
     import jinja2
 
-    by_sequence = list(zip(*results.values(), strict=True))
+    by_sequence = list(zip(*map(sequence_outcomes, results.values()), strict=True))
     pictures, problems = {}, []
     for outcomes, result in run_all(_loss_pictures, by_sequence, jobs):
         if isinstance(result, Exception):
@@ -94,7 +49,9 @@ def as_html(results: Results, summary: dict[str, Any], dataset: str, jobs: int =
         summary,
         dataset=dataset,
         tables=overall_tables(summary),
+        differences=difference_tables(summary),
         sequence_table=sequence_table(summary),
+        crowd_table=crowd_table(summary),
         lost_colour=drawing.LOST_COLOUR,
         colours=dict(zip(results, itertools.cycle(_LINE_COLOURS), strict=False)),
         members={name: drawing.colour_of(name) for name in sorted(members) if name},

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from flocktrack_toolkit.evaluation import metrics
-from flocktrack_toolkit.evaluation.datasets import Sequence
+from flocktrack_toolkit.evaluation.datasets import Crowd, Sequence
 from flocktrack_toolkit.evaluation.groundtruth import Boxes, present
-from flocktrack_toolkit.evaluation.metrics import Flags, Values, mean
-from flocktrack_toolkit.evaluation.protocols import BURN_IN, Run
+from flocktrack_toolkit.evaluation.metrics import Flags, Share, Values, mean
+from flocktrack_toolkit.evaluation.protocols import BURN_IN, Protocol, Run, spans
 
 HELD_ABOVE = 0.3
 """The overlap that counts after a perturbed start. The flock paper lowers it from 0.5 for that."""
@@ -56,6 +56,12 @@ MEASURES = {
         "perturbed_worst_auc": Measure("worst perturbed AUC"),
         "perturbed_frames_held": Measure("frames held", ".1f"),
     },
+    "Crowds": {
+        "alone_wrong": Measure("alone: wrong", ".1%"),
+        "alone_right": Measure("alone: right", ".1%"),
+        "together_wrong": Measure("together: wrong", ".1%"),
+        "together_right": Measure("together: right", ".1%"),
+    },
 }
 
 
@@ -77,6 +83,24 @@ class Outcome:
         return metrics.overlaps(self.boxes, self.sequence.truth)
 
 
+@dataclass
+class CrowdOutcome:
+    """What one tracker did on one crowd."""
+
+    crowd: Crowd
+    runs: dict[Protocol, Run] = field(default_factory=dict)
+
+    def shares(self) -> dict[str, dict[str, Share]]:
+        """By person and by measure."""
+        shares: dict[str, dict[str, Share]] = {}
+        for person, span in zip(self.crowd.people, spans(self.crowd), strict=True):
+            own = shares[person.id] = {}
+            for protocol, run in self.runs.items():
+                judged = Judged.of(run[span], person.truth[person.start :])
+                own |= {f"{protocol}_wrong": judged.wrong, f"{protocol}_right": judged.right}
+        return shares
+
+
 class Judged(NamedTuple):
     """The frames of some one-pass runs on which a tracker answered by itself, pooled."""
 
@@ -90,7 +114,10 @@ class Judged(NamedTuple):
     @classmethod
     def pool(cls, outcomes: list[Outcome]) -> "Judged":
         run = np.concatenate([outcome.one_pass for outcome in outcomes])
-        truth = np.concatenate([outcome.sequence.truth for outcome in outcomes])
+        return cls.of(run, np.concatenate([outcome.sequence.truth for outcome in outcomes]))
+
+    @classmethod
+    def of(cls, run: Run, truth: Boxes) -> "Judged":
         answered = ~np.isnan(run["seconds"])
         run, truth = run[answered], truth[answered]
         overlap = metrics.overlaps(run["box"], truth)
@@ -103,6 +130,21 @@ class Judged(NamedTuple):
         """Confidence and correctness without the lost frames, which are right about themselves for free."""
         return self.confidence[self.has_box], self.overlap[self.has_box] > metrics.CORRECT_ABOVE
 
+    @property
+    def wrong(self) -> Share:
+        """Of the `tracking` frames, those that are off the target or have none."""
+        return Share.of(self.overlap[self.tracking] < metrics.MISSED_BELOW)
+
+    @property
+    def right(self) -> Share:
+        """Of the frames with a target, those that are `tracking` and on it."""
+        return Share.of((self.tracking & (self.overlap > metrics.CORRECT_ABOVE))[self.visible])
+
+    @property
+    def sure(self) -> Share:
+        """Of the frames with a target, those that are `tracking`."""
+        return Share.of(self.tracking[self.visible])
+
     def figures(self) -> Figures:
         if not len(self.seconds):
             return {}
@@ -112,8 +154,8 @@ class Judged(NamedTuple):
             "auroc": metrics.auroc(self.confidence, self.overlap > metrics.CORRECT_ABOVE),
             "auroc_with_box": metrics.auroc(*self.with_box),
             "calibration_error": metrics.calibration_error(*self.with_box),
-            "tracking_missed": mean(self.overlap[self.tracking] < metrics.MISSED_BELOW),
-            "visible_tracking": mean(self.tracking[self.visible]),
+            "tracking_missed": self.wrong.value,
+            "visible_tracking": self.sure.value,
         }
 
 
@@ -124,6 +166,18 @@ def score(outcomes: list[Outcome]) -> Figures:
     if "vot_failures" in figures:
         figures["vot_failures"] = sum(one["vot_failures"] for one in each)
     return figures | Judged.pool(outcomes).figures()
+
+
+def shares(outcome: Outcome) -> dict[str, Share]:
+    """The measures that trackers are compared by, on one sequence."""
+    figures, judged = _sequence_figures(outcome), Judged.pool([outcome])
+    accuracy = {name: Share(figures[name]) for name in ("success_auc", "long_term_f")}
+    return accuracy | {"tracking_missed": judged.wrong, "visible_tracking": judged.sure}
+
+
+def pooled(each: list[dict[str, Share]]) -> Figures:
+    """The figures over all the frames of these people or sequences."""
+    return {name: Share(*np.sum([one[name] for one in each], axis=0).tolist()).value for name in each[0]}
 
 
 def frames_held(run: Run, truth: Boxes) -> int:
