@@ -1,9 +1,11 @@
 """The messages. The server, the clients and openapi.json all take them from here."""
 
+import binascii
 import ipaddress
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
 from flocktrack import MAX_SKIPPED, Box, Estimate, MemberReport, Status
 from flocktrack_service.errors import ErrorCode
@@ -13,6 +15,21 @@ MAX_FRAME_NUMBER = 2**52
 """Counting on from here stays exact in JavaScript."""
 MAX_TTL = 10 * 365 * 86400
 
+_DATA_URL = re.compile(rb"\A\s*data:[^,]*;base64,", re.IGNORECASE)
+_FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+
+
+def _from_base64(value: object) -> object:
+    """Either alphabet, padded or not, wrapped into lines or not, bare or as a data URL."""
+    if not isinstance(value, str):
+        return value
+    text = _DATA_URL.sub(b"", value.encode()).translate(_FROM_URL_SAFE, b" \t\r\n").rstrip(b"=")
+    try:
+        return binascii.a2b_base64(text + b"=" * (-len(text) % 4), strict_mode=True)
+    except binascii.Error as error:
+        raise ValueError(f"it is neither base64 nor a data URL in base64 ({error})") from None
+
+
 Mode = Literal["lossless", "live"]
 RawFormat = Literal["gray8", "gray16", "bgr24", "rgb24", "rgba32"]
 FrameNumber = Annotated[int, Field(ge=0, le=MAX_FRAME_NUMBER)]
@@ -20,7 +37,9 @@ Skipped = Annotated[int, Field(ge=0, le=MAX_SKIPPED, description="How many frame
 Timestamp = Annotated[float | None, Field(allow_inf_nan=False, description="Yours, in seconds. Echoed.")]
 Explain = Annotated[bool, Field(description="Also report each member's box, confidence and posterior.")]
 ObjectId = Annotated[str, Field(min_length=1, max_length=128)]
-Base64 = Annotated[bytes, WithJsonSchema({"type": "string", "contentEncoding": "base64"})]
+Base64 = Annotated[
+    bytes, BeforeValidator(_from_base64), WithJsonSchema({"type": "string", "contentEncoding": "base64"})
+]
 DrawnBox = Annotated[
     tuple[float, float, float, float],
     Field(description="x, y, width, height in pixels from the top-left corner of the displayed picture."),
@@ -38,7 +57,7 @@ def _absent(value: object) -> bool:
 class Request(BaseModel):
     """What a client sends. The server refuses a field that it does not know."""
 
-    model_config = ConfigDict(extra="forbid", val_json_bytes="base64", ser_json_bytes="base64")
+    model_config = ConfigDict(extra="forbid", ser_json_bytes="base64")
 
 
 class Correction(Request):
@@ -122,6 +141,10 @@ class TrackedObject(BaseModel):
     confidence: float = Field(description="How likely the box overlaps the target by more than 0.5.")
     status: Status
     tracker: str | None = Field(description="The member selected on this frame.")
+    velocity: tuple[float, float] | None = Field(
+        None, description="Of the box's centre, right and down, in pixels a frame. Null when lost."
+    )
+    expected: Box | None = Field(None, description="Where a lost target should be, while that is known.")
     error: ErrorCode | None = Field(None, exclude_if=_absent, description="Why its box was refused.")
     members: tuple[MemberReport, ...] | None = Field(None, exclude_if=_absent, description="With `explain`.")
 
@@ -133,16 +156,33 @@ class TrackedObject(BaseModel):
             confidence=estimate.confidence,
             status=estimate.status,
             tracker=estimate.tracker,
+            velocity=estimate.velocity,
+            expected=estimate.expected,
             error=error,
             members=estimate.members or None,
         )
 
     @property
     def estimate(self) -> Estimate:
-        return Estimate(self.status, self.box, self.confidence, self.tracker, self.members or ())
+        return Estimate(
+            self.status,
+            self.box,
+            self.confidence,
+            self.tracker,
+            members=self.members or (),
+            velocity=self.velocity,
+            expected=self.expected,
+        )
 
 
-_BALL = {"id": "ball", "box": [124.5, 79, 64, 48], "confidence": 0.97, "status": "tracking", "tracker": "fot"}
+_BALL = {
+    "id": "ball",
+    "box": [124.5, 79, 64, 48],
+    "confidence": 0.97,
+    "status": "tracking",
+    "tracker": "fot",
+    "velocity": [4.5, -1],
+}
 
 
 class Result(BaseModel):

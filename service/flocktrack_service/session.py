@@ -4,7 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field, TypeAdapter
 
 import flocktrack
 from flocktrack import MAX_OBJECT_BYTES, MAX_SKIPPED, Box, Estimate, Group, Status
@@ -26,7 +28,8 @@ from flocktrack_service.settings import Settings
 from flocktrack_service.state import State, pack, unpack
 
 _BASE_BYTES = 20_000
-_REPLY_BYTES_PER_OBJECT = 200
+_REPLY: TypeAdapter[Reply] = TypeAdapter(Annotated[Reply, Field(discriminator="type")])
+_REPLY_BYTES_PER_OBJECT = 280
 _HEADER_BYTES_PER_OBJECT = 10_000
 """More than an export ever has."""
 
@@ -119,8 +122,13 @@ class Session:
         state.dropped += frames
         state.skipped = min(state.skipped + frames + skipped, MAX_SKIPPED)
 
+    def replay(self, frame: int) -> Outcome:
+        """A kept reply. It is written anew, since the release that stored it may have had fewer fields."""
+        reply = _REPLY.validate_json(self.state.replies[frame])
+        return Outcome(reply, reply.model_dump_json(), must_save=False)
+
     def replies_after(self, frame: int) -> list[str]:
-        return [text for number, text in self.state.replies.items() if number > frame]
+        return [self.replay(number).text for number in self.state.replies if number > frame]
 
     def _check_count(self, ids: Collection[object]) -> None:
         limit = self._settings.max_objects
@@ -187,9 +195,10 @@ class Session:
         for id, (box, picture) in drawn.items():
             if picture is None:
                 state.waiting.append(id)
+                estimate = Estimate(Status.TRACKING, box, 1.0, None)
             else:
-                self.group.put(id, picture, box)
-            state.objects[id] = TrackedObject.of(id, Estimate(Status.TRACKING, box, 1.0, None))
+                estimate = self.group.put(id, picture, box)
+            state.objects[id] = TrackedObject.of(id, estimate)
 
     def _advance(self, header: FrameHeader, picture: Picture, must_save: bool) -> Result:
         state = self.state
@@ -198,7 +207,8 @@ class Session:
             state.objects[id] = TrackedObject.of(id, estimate)
         for id in state.waiting:
             try:
-                self.group.put(id, picture, state.objects[id].box or ())
+                estimate = self.group.put(id, picture, state.objects[id].box or ())
+                state.objects[id] = TrackedObject.of(id, estimate)
             except BoxOutside:
                 state.objects[id] = TrackedObject.of(id, LOST, ErrorCode.BOX_OUTSIDE)
         result = Result(

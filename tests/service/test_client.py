@@ -84,7 +84,7 @@ def test_an_asyncio_source_may_wait_for_each_result(server):
     assert on_target(asyncio.run(run())["1"].box, 5)
 
 
-@pytest.mark.parametrize("id", ["a/b", "..", "?x=1#", "мяч 100%"])
+@pytest.mark.parametrize("id", ["a/b", "..", "?x=1#", "мяч 100%", "two\nlines", "end\n", "\r\0", "/a/"])
 def test_any_text_is_an_object_id(client, id):
     with client.create("fot", image=PICTURES[0]) as session:
         session.put(id, BOX, PICTURES[0])

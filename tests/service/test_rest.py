@@ -1,8 +1,10 @@
+import base64
 import csv
 import io
 import json
 import subprocess
 import sys
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -18,9 +20,11 @@ OUTSIDE = [900, 900, 20, 20]
 
 def test_a_box_is_echoed_on_its_own_frame_and_followed_afterwards(server):
     first, *rest = send_frames(server, new_session(server), range(15))
+    [ball] = first.pop("objects")
     drawn = {"id": "ball", "box": BOX, "confidence": 1, "status": "tracking", "tracker": None}
     expected = {"type": "result", "frame": 0, "timestamp": None, "dropped": 0, "saved_frame": 0}
-    assert first == expected | {"objects": [drawn]}
+    assert first == expected
+    assert ball == drawn | {"velocity": ANY, "expected": None}
     assert all(on_target(result["objects"][0]["box"], result["frame"]) for result in rest)
 
 
@@ -55,6 +59,7 @@ def test_every_tracker_follows_a_target_from_the_image_sent_at_creation(server, 
         ({"objects": [{"box": BOX}] * 129}, "too_many_objects", "max_objects"),
         ({"options": {"predictors": [0] * 200_000}}, "invalid_request", "100000 JSON values"),
         ({"image": "not base64!"}, "invalid_request", "image"),
+        ({"image": "data:image/png,%89PNG"}, "invalid_request", "data URL in base64"),
         ({"image": b64(b"text")}, "invalid_frame", "JPEG"),
         ({"snapshot": b64(b"text")}, "invalid_snapshot", "snapshot"),
         ({"snapshot": b64(b"text"), "tracker": "fot"}, "invalid_request", "tracker"),
@@ -64,6 +69,38 @@ def test_a_bad_creation_is_refused_with_its_cause(server, body, code, named):
     response = server.http.post("/sessions", content=json.dumps(body))
     assert refusal(response) == (422, code)
     assert named in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda data: f"data:image/jpeg;base64,{b64(data)}",
+        lambda data: base64.encodebytes(data).decode(),
+        lambda data: base64.encodebytes(data).decode().replace("\n", "\r\n"),
+        lambda data: base64.encodebytes(data).decode().replace("\n", " "),
+        lambda data: base64.urlsafe_b64encode(data).decode().rstrip("="),
+    ],
+    ids=["data URL", "lines", "Windows lines", "echoed lines", "URL-safe"],
+)
+@pytest.mark.parametrize("quoted", [json.dumps, '"{}"'.format], ids=["escaped", "pasted by a shell"])
+def test_base64_is_taken_as_browsers_and_tools_write_it(server, written, quoted):
+    def track(image):
+        body = f'{{"tracker": "fot",\n"image": {image}, "objects": [{{"box": {BOX}, "image": {image}}}]}}'
+        return server.http.post("/sessions", content=body).raise_for_status().json()["result"]
+
+    for padding in range(3):
+        data = jpeg(0) + bytes(padding)
+        assert track(quoted(written(data))) == track(json.dumps(b64(data)))
+
+
+def test_a_form_upload_is_told_what_to_send_and_takes_no_number(server):
+    path = new_session(server)
+    for target in (f"{path}/frames", "/sessions", "/export"):
+        response = server.http.post(target, files={"image": jpeg(0)})
+        assert refusal(response) == (422, "invalid_request")
+        assert "--data-binary" in response.json()["detail"]
+    mislabelled = {"Content-Type": "multipart/form-data"}
+    assert server.http.post(f"{path}/frames", content=jpeg(0), headers=mislabelled).json()["frame"] == 0
 
 
 def test_errors_outside_any_route_are_problems_too(server):
@@ -120,6 +157,7 @@ def test_an_unusable_frame_takes_a_number_and_changes_nothing_else(server, data,
 def test_a_box_outside_its_frame_is_lost_until_it_is_corrected(server):
     path = new_session(server, objects=[{"id": "ball", "box": OUTSIDE}])
     lost = {"id": "ball", "box": None, "confidence": 0, "status": "lost", "tracker": None}
+    lost |= {"velocity": None, "expected": None}
     assert send_frames(server, path, range(2))[-1]["objects"] == [lost | {"error": "box_outside"}]
     server.http.put(f"{path}/objects/ball?frame=2", json={"box": SCENE.box(2)}).raise_for_status()
     [ball] = send_frames(server, path, range(2, 5))[-1]["objects"]
@@ -197,6 +235,12 @@ def test_results_are_exported_without_a_session(server):
 def test_the_committed_openapi_document_is_current():
     committed = json.loads((ROOT / "openapi.json").read_text())
     assert committed == bare_app().openapi(), "run: python -m flocktrack_service.api > openapi.json"
+
+
+def test_every_body_has_a_media_type_that_client_generators_know():
+    calls = [call for path in bare_app().openapi()["paths"].values() for call in path.values()]
+    types = {type for call in calls for type in call.get("requestBody", {}).get("content", ())}
+    assert types == {"application/json", "application/octet-stream"}
 
 
 def test_the_client_loads_no_server_or_compiler():

@@ -9,8 +9,6 @@ from schemathesis.specs.openapi import checks
 from tests.service.clip import new_session
 from tests.service.servers import ROOT
 
-schemathesis.serializer.alias("application/jsonl", "text/plain")
-
 SCHEMA = schemathesis.openapi.from_path(ROOT / "openapi.json")
 OPERATIONS = [each.ok() for each in SCHEMA.get_all_operations()]
 CHECKS = [

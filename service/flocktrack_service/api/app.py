@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import Response
@@ -25,12 +26,12 @@ _SWEEP_SECONDS = 5
 
 def bare_app() -> FastAPI:
     """The routes, with nothing behind them yet."""
-    # The stock documentation pages would load scripts from elsewhere.
-    app = FastAPI(
+    # FastAPI's own /docs would load its scripts from elsewhere.
+    app = FastAPIOffline(
         title="flocktrack",
         summary="Draw a box once, stream frames, get the box back on every frame.",
         version=flocktrack.__version__,
-        docs_url=None,
+        static_url="/docs/files",
         redoc_url=None,
         redirect_slashes=False,
         lifespan=_lifespan,

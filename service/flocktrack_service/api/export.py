@@ -10,6 +10,7 @@ from pydantic import Field
 from flocktrack_service import protocol
 from flocktrack_service.api.guard import reading
 from flocktrack_service.api.problems import parse
+from flocktrack_service.api.schema import file_body
 from flocktrack_service.errors import ErrorCode, ServiceError, too_large
 from flocktrack_service.exports import Clip, Format, exporter
 from flocktrack_service.protocol import Result
@@ -19,7 +20,6 @@ router = APIRouter(tags=["service"])
 
 _MAX_LINE_BYTES = 1_000_000
 _TEXT = {"schema": {"type": "string"}}
-_BODY = {"description": "One `Result` a line, with rising frames.", "content": {"application/jsonl": _TEXT}}
 
 
 class ExportQuery(protocol.Request):
@@ -35,7 +35,7 @@ class ExportQuery(protocol.Request):
     "/export",
     response_class=Response,
     responses={200: {"content": {format.media_type: _TEXT for format in Format}}},
-    openapi_extra={"requestBody": _BODY},
+    openapi_extra=file_body("JSON Lines: one `Result` a line, with rising frames."),
 )
 async def export_results(request: Request, query: Annotated[ExportQuery, Query()]) -> Response:
     """Turn results into CSV, JSON Lines, MOTChallenge or CVAT for video."""

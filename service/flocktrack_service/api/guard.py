@@ -78,4 +78,7 @@ async def reading(request: Request, buffers: Budget, limit: int, setting: str) -
             raise ServiceError(ErrorCode.TIMEOUT, f"the body stalled for {_SILENCE_SECONDS} s") from None
         body = b"".join(chunks)
         chunks.clear()
+        if body.startswith(b"--") and "multipart/" in request.headers.get("content-type", "").lower():
+            detail = "the body is a multipart form; send the file itself, as `curl --data-binary @FILE` does"
+            raise ServiceError(ErrorCode.INVALID_REQUEST, detail)
         yield body

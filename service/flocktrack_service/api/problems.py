@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import TypeVar
@@ -27,12 +28,15 @@ PEER_GONE = (WebSocketDisconnect, RuntimeError, OSError)
 _MAX_DETAIL = 500
 _MAX_JSON_VALUES = 100_000
 """A message may be long only for its base64. Parsed, a value takes twenty times the room of its text."""
+_BASE64_FIELD = re.compile(rb'"(?:image|snapshot)"\s*:\s*"[^"]*"')
 _FAREWELL_SECONDS = 2
 
 
 def parse(model: type[Model], text: bytes, code: ErrorCode = ErrorCode.INVALID_REQUEST) -> Model:
     if len(text) > _MAX_JSON_VALUES and text.count(b",") > _MAX_JSON_VALUES:
         raise ServiceError(code, f"the message has more than the limit of {_MAX_JSON_VALUES} JSON values")
+    if b"\n" in text:  # A shell pastes the lines of `base64` in unescaped, which JSON does not allow.
+        text = _BASE64_FIELD.sub(lambda field: field[0].translate(None, b"\r\n"), text)
     try:
         return model.model_validate_json(text, strict=True)
     except ValidationError as error:
@@ -50,7 +54,7 @@ def explain(error: Exception) -> ServiceError:
     if isinstance(error, HTTPException) and error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
         return ServiceError(ErrorCode.METHOD_NOT_ALLOWED, "this path does not take that method")
     if isinstance(error, HTTPException):
-        return ServiceError(ErrorCode.NOT_FOUND, "there is no such path; /openapi.json lists them")
+        return ServiceError(ErrorCode.NOT_FOUND, "there is no such path; /docs lists them")
     log.error("internal error", exc_info=error)
     return internal_error()
 

@@ -23,8 +23,8 @@ def json_body(model: type[BaseModel], required: bool = False) -> dict[str, Any]:
     return {"requestBody": {"required": required, "content": content}}
 
 
-def image_body() -> dict[str, Any]:
-    description = "One JPEG, PNG, WebP, BMP or TIFF image."
+def file_body(description: str) -> dict[str, Any]:
+    """Plain bytes, since client generators pass over a call whose media type they do not know."""
     return {"requestBody": {"required": True, "description": description, "content": BINARY}}
 
 

@@ -6,13 +6,14 @@ from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Path, Query, Request, Response
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from flocktrack_service import protocol
 from flocktrack_service.api.access import Access
 from flocktrack_service.api.guard import reading
 from flocktrack_service.api.problems import Model, parse
-from flocktrack_service.api.schema import BINARY, image_body, json_body
+from flocktrack_service.api.schema import BINARY, file_body, json_body
 from flocktrack_service.custody import Custody
 from flocktrack_service.errors import ErrorCode, ServiceError
 from flocktrack_service.protocol import (
@@ -22,7 +23,6 @@ from flocktrack_service.protocol import (
     NewSession,
     NewToken,
     Placement,
-    Reply,
     Result,
     SessionInfo,
     SessionPage,
@@ -33,7 +33,13 @@ from flocktrack_service.registry import Registry
 router = APIRouter(prefix="/sessions", tags=["sessions"])
 
 ObjectId = Annotated[str, Path(min_length=1, max_length=128)]
-_REPLY: TypeAdapter[Reply] = TypeAdapter(Annotated[Reply, Field(discriminator="type")])
+
+
+class _AnyText(PathConvertor):
+    regex = "(?s:.*)"  # Starlette's `path` stops at a line break.
+
+
+register_url_convertor("text", _AnyText())
 
 
 class Position(protocol.Request):
@@ -86,7 +92,9 @@ async def export_session(request: Request, id: str, query: Annotated[Position, Q
     return Response(snapshot, media_type="application/octet-stream")
 
 
-@router.post("/{id}/frames", response_model=Result, openapi_extra=image_body())
+@router.post(
+    "/{id}/frames", response_model=Result, openapi_extra=file_body("One JPEG, PNG, WebP, BMP or TIFF image.")
+)
 async def track_frame(request: Request, id: str, query: Annotated[FrameQuery, Query()]) -> Response:
     """Track one image. A recent `frame` sent again gets its first reply."""
     resources = _registry(request).resources
@@ -97,8 +105,7 @@ async def track_frame(request: Request, id: str, query: Annotated[FrameQuery, Qu
     ):
         session = custody.session
         if query.frame is not None and query.frame in session.state.replies:
-            text = session.state.replies[query.frame]
-            reply = _REPLY.validate_json(text)
+            reply, text, _ = session.replay(query.frame)
         else:
             session.state.expect(query.frame)
             header = FrameHeader(timestamp=query.timestamp, skipped=query.skipped, explain=query.explain)
@@ -112,7 +119,7 @@ async def track_frame(request: Request, id: str, query: Annotated[FrameQuery, Qu
         raise ServiceError(reply.code, reply.detail, reply.frame, session.state.next_frame, reply.saved_frame)
 
 
-@router.put("/{id}/objects/{object_id:path}", openapi_extra=json_body(Correction, required=True))
+@router.put("/{id}/objects/{object_id:text}", openapi_extra=json_body(Correction, required=True))
 async def put_object(
     request: Request, id: str, object_id: ObjectId, query: Annotated[Position, Query()]
 ) -> SessionInfo:
@@ -122,7 +129,7 @@ async def put_object(
         return await _edit(request, id, query, [Placement(id=object_id, **dict(correction))], [])
 
 
-@router.delete("/{id}/objects/{object_id:path}")
+@router.delete("/{id}/objects/{object_id:text}")
 async def remove_object(
     request: Request, id: str, object_id: ObjectId, query: Annotated[Position, Query()]
 ) -> SessionInfo:

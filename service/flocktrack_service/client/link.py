@@ -20,6 +20,7 @@ from flocktrack_service.protocol import ErrorMessage, Ready, Reply, Result, max_
 _MESSAGES: dict[str, type[Ready | Reply]] = {"ready": Ready, "result": Result, "error": ErrorMessage}
 _FINAL_CLOSES = {
     1009: ErrorCode.TOO_LARGE,
+    1011: ErrorCode.INTERNAL_ERROR,
     4400: ErrorCode.PROTOCOL_ERROR,
     4401: ErrorCode.UNAUTHORISED,
     4404: ErrorCode.UNKNOWN_SESSION,

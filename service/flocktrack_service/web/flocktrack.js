@@ -6,6 +6,7 @@
 
 const FINAL_CLOSES = {
   1009: "too_large",
+  1011: "internal_error",
   4400: "protocol_error",
   4401: "unauthorised",
   4404: "unknown_session",
