@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from numba.core.config import reload_config
 
 import flocktrack
 from flocktrack import models
@@ -11,6 +12,16 @@ from tests import tiny_network
 REAL_WEIGHTS = Path(os.environ.setdefault("FLOCKTRACK_TEST_MODELS", str(models.folder())))
 os.environ["FLOCKTRACK_MODELS"] = str(Path(__file__).parent / "no-weights")
 flocktrack.use_one_thread()
+
+
+@pytest.fixture
+def empty_kernel_cache(tmp_path):
+    """numba rereads its settings at the next compile after any change, so they are reread at both ends."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
+        reload_config()
+        yield
+    reload_config()
 
 
 @pytest.fixture

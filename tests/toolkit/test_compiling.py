@@ -1,5 +1,6 @@
 import numba
 
+from flocktrack.imaging.compiler import kernel
 from flocktrack_toolkit.cli import compiling
 
 
@@ -14,14 +15,13 @@ def double(value):
     return 2 * value
 
 
-def test_a_compile_is_announced_and_loading_from_the_cache_is_silent(tmp_path, monkeypatch):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+def test_a_compile_is_announced_and_loading_from_the_cache_is_silent(empty_kernel_cache, monkeypatch):
     monkeypatch.setattr(compiling, "REMINDER_INTERVAL_S", 0)
-    first = said_while_running(numba.njit(cache=True)(double))
+    first = said_while_running(kernel(double))
     assert first.startswith("Compiling the trackers")
     assert "Still compiling" in first
     assert "NUMBA_CACHE_DIR" not in first
-    assert said_while_running(numba.njit(cache=True)(double)) == ""
+    assert said_while_running(kernel(double)) == ""
 
 
 def test_a_compile_that_cannot_be_kept_says_how_to_keep_it():
