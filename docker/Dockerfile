@@ -3,7 +3,7 @@ FROM python:3.11-slim AS build
 WORKDIR /src
 COPY . .
 RUN python -m venv /opt/flocktrack \
-    && /opt/flocktrack/bin/pip install --no-cache-dir -c requirements.lock ".[redis]"
+    && /opt/flocktrack/bin/pip install --no-cache-dir --disable-pip-version-check -c requirements.lock ".[redis]"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home flocktrack && install -d -o flocktrack /data
@@ -11,6 +11,7 @@ COPY --from=build /opt/flocktrack /opt/flocktrack
 USER 10001
 ENV PATH=/opt/flocktrack/bin:$PATH \
     HOME=/home/flocktrack \
+    ORT_DISABLE_TELEMETRY=1 \
     FLOCKTRACK_HOST=0.0.0.0 \
     FLOCKTRACK_STORE=sqlite:////data/sessions.db
 RUN flocktrack models install || echo "No weights were installed, so auto will be classic."

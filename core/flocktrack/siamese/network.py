@@ -3,15 +3,22 @@
 import contextlib
 import functools
 import hashlib
+import os
 from pathlib import Path
 from typing import Any
 
-import onnxruntime
 from platformdirs import user_cache_path
 
 from flocktrack.errors import ModelUnavailable
 from flocktrack.imaging.compiler import Floats
 from flocktrack.models import Weights
+
+# Or onnxruntime stores a device id and reports to Microsoft. It reads this once, as it is imported; the call
+# silences our sessions in a program that has imported it already.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
+onnxruntime.disable_telemetry_events()
 
 TEMPLATE_SHAPE = (1, 48, 8, 8)
 
