@@ -1,6 +1,5 @@
 """Many objects in one video, sharing the work on each frame."""
 
-import copy
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal, SupportsFloat
@@ -23,7 +22,7 @@ from flocktrack.estimate import Estimate, Status
 from flocktrack.frame import Frame, Levels, Picture, picture_size, steady_levels
 from flocktrack.member import Follower
 from flocktrack.presets import Recipe
-from flocktrack.snapshot import Header, fill, layout_of, pack
+from flocktrack.snapshot import Header, fill, layout_of, pack, unpack
 from flocktrack.threads import in_parallel
 
 MAX_SKIPPED = 1_000_000
@@ -132,6 +131,13 @@ class Group:
         """The whole state, for `flocktrack.restore`."""
         return self._pack("group")
 
+    # Pickled or copied one by one, arrays that are views of each other would come apart.
+    def __getstate__(self) -> bytes:
+        return self.snapshot()
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(vars(self._unpack(*unpack(state))))
+
     def _in_doubt(self) -> set[str]:
         """The objects that touch another, or the last box of one that may be behind them."""
         lingering = self._lingering.items()
@@ -147,7 +153,8 @@ class Group:
 
     def _emptied(self) -> "Group":
         """A group of the same tracker that has seen nothing."""
-        group = copy.copy(self)
+        group = object.__new__(type(self))
+        group._recipe = self._recipe
         group._clear()
         return group
 

@@ -1,5 +1,6 @@
 """One object in one video, and the two ways to get a tracker: `create` and `restore`."""
 
+import copy
 from collections.abc import Iterable
 from typing import Any, SupportsFloat
 
@@ -43,6 +44,10 @@ class Tracker:
     def snapshot(self) -> bytes:
         """The whole state, for `flocktrack.restore`."""
         return self._group._pack("tracker")
+
+    def __copy__(self) -> "Tracker":
+        """A tracker that shared its state would be moved by the other's frames."""
+        return copy.deepcopy(self)
 
 
 def create(name: str = "auto", /, **options: Any) -> Tracker:
