@@ -5,6 +5,7 @@ FOUND = $(shell for name in python3 python3.14 python3.13 python3.12 python3.11;
 PYTHON ?= $(or $(FOUND),$(error found no Python from 3.11 to 3.14; install one, or give PYTHON=PATH))
 BIN := .venv/bin
 LOCKED := --quiet --disable-pip-version-check --constraint requirements.lock
+OXLINT_VERSION := 1.97.0
 
 .PHONY: run test lint baseline peers lock clean
 
@@ -16,8 +17,10 @@ run: .venv/.installed
 	@$(BIN)/flocktrack models install || echo "Going on without the weights: auto is classic."
 	@$(BIN)/flocktrack demo $${BOX:+--box="$$BOX"} $${VIDEO:+-- "$$VIDEO"}
 
+# WEIGHTS=DIR takes the weights from a folder, and downloads nothing.
 test: .venv/.installed-dev
 	@scripts/install-test-servers
+	@$(BIN)/flocktrack models install $${WEIGHTS:+--from "$$WEIGHTS"} || echo "The tests that need the weights will skip."
 	$(BIN)/python -c "from flocktrack_toolkit.cli.compiling import warm_up; warm_up()"
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
@@ -26,6 +29,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes oxlint@$(OXLINT_VERSION) --deny-warnings service
 
 # OpenCV's trackers come in a package that also provides cv2, so benchmarks get their own environment.
 peers:

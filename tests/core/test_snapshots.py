@@ -73,6 +73,7 @@ def signed(body):
     return body + struct.pack("<I", zlib.crc32(body))
 
 
+@pytest.mark.bounds_checked
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_any_finite_state_is_safe_to_run_on(plumbed):
     header, payload = snapshot.unpack(started(plumbed).snapshot())

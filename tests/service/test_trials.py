@@ -28,6 +28,7 @@ def test_streams_behind_haproxy_outlive_killed_added_and_paused_replicas(nursery
     assert len(list(replicas.trial(nursery, streams=2))) == 4
 
 
+@pytest.mark.bounds_checked
 @pytest.mark.filterwarnings("ignore")
 def test_mutated_input_is_refused_or_tracked(tiny_weights):
     outcomes, crashes = fuzz.trial(range(400))
