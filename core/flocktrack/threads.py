@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from loky import cpu_count
+
 from flocktrack.errors import InvalidOption
 
 Item = TypeVar("Item")
@@ -17,7 +19,8 @@ MOST_BY_DEFAULT = 4
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, within its affinity and its container's CPU quota."""
+    return int(cpu_count())
 
 
 def use_threads(count: int | None = None) -> None:

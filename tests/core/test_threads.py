@@ -6,7 +6,8 @@ import pytest
 
 import flocktrack
 from flocktrack.scenes import Scene, Target, during, line
-from flocktrack.threads import in_parallel
+from flocktrack.threads import cores, in_parallel
+from tests.sandbox import sandboxed
 
 
 @pytest.fixture
@@ -55,6 +56,17 @@ flocktrack.use_threads(2)
 threading.Thread(target=lambda: threading.main_thread().join() or print(in_parallel(abs, [-1, -2]))).start()
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[1, 2]"
+
+
+def test_a_containers_cpu_quota_limits_the_cores():
+    script = """
+mount -t tmpfs none /sys/fs/cgroup
+for quota in 50000 150000; do
+    echo $quota 100000 > /sys/fs/cgroup/cpu.max
+    "$1" -c "from flocktrack.threads import cores; print(cores())"
+done
+"""
+    assert sandboxed(script, sys.executable).split() == ["1", str(min(2, cores()))]
 
 
 @pytest.mark.parametrize("count", [0, -1, 1.5, "2"])
