@@ -1,5 +1,7 @@
+import contextlib
 import functools
 import hashlib
+import os
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -12,17 +14,42 @@ from flocktrack_toolkit.errors import InvalidInput
 from tests import tiny_network
 
 
+class SocksProxy(SimpleHTTPRequestHandler):
+    """Accepts a SOCKS5 connection to an IPv4 address, and then answers as the site would."""
+
+    def handle(self):
+        for asked, answer in (3, b"\5\0"), (10, b"\5\0\0\1" + bytes(6)):
+            self.rfile.read(asked)
+            self.wfile.write(answer)
+        super().handle()
+
+
+class NotSocks(SimpleHTTPRequestHandler):
+    def handle(self):
+        self.rfile.read(3)
+        self.wfile.write(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+
+
+@contextlib.contextmanager
+def serving(handler, folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
 @pytest.fixture
 def published(tmp_path, monkeypatch):
     """(folder, its address, checksums) of a network on a local server, with nothing installed."""
     monkeypatch.setenv("FLOCKTRACK_MODELS", str(tmp_path / "installed"))
     folder = tiny_network.write(tmp_path / "site" / "v2")
     checksums = {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in folder.iterdir()}
-    handler = functools.partial(SimpleHTTPRequestHandler, directory=folder)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield folder, f"http://127.0.0.1:{server.server_port}", checksums
-        server.shutdown()
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with serving(SimpleHTTPRequestHandler, folder) as address:
+        yield folder, f"http://{address}", checksums
 
 
 def test_a_download_makes_auto_hybrid_and_is_not_repeated(published):
@@ -44,6 +71,23 @@ def test_one_bad_file_installs_nothing(published, damage, words):
     with pytest.raises(InvalidInput, match=words):
         weights.install(source=url, checksums=checksums)
     assert not models.folder().exists()
+
+
+def test_a_download_goes_through_a_socks_proxy(published, monkeypatch):
+    folder, url, checksums = published
+    # Only the proxy has the files under this path.
+    with serving(SocksProxy, folder.parent) as address:
+        monkeypatch.setenv("ALL_PROXY", f"socks5://{address}")
+        assert weights.install(source=f"{url}/{folder.name}", checksums=checksums)
+
+
+@pytest.mark.parametrize("proxy", ["socks4://me:secret@{}", "http://me:secret/@{}", "socks5://me:secret@{}"])
+def test_a_proxy_that_cannot_be_used_gets_a_message_without_its_password(published, monkeypatch, proxy):
+    folder, url, checksums = published
+    with serving(NotSocks, folder) as address, pytest.raises(InvalidInput, match="use --from DIR") as refusal:
+        monkeypatch.setenv("ALL_PROXY", proxy.format(address))
+        weights.install(source=url, checksums=checksums)
+    assert "secret" not in str(refusal.value)
 
 
 def test_a_folder_is_searched_by_content_past_other_versions(published):

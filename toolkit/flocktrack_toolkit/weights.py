@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import httpx
+from socksio import SOCKSError
 
 from flocktrack import models
 from flocktrack_toolkit.errors import InvalidInput
@@ -71,12 +72,16 @@ def _download(url: str, checksum: str) -> bytes:
                 content += chunk
                 if len(content) > MAX_FILE_BYTES:
                     break
-    except httpx.HTTPError as error:
+    # httpx raises these two when the proxy variables are not usable, in words that may quote a password.
+    except (ValueError, httpx.InvalidURL):
+        reason = "HTTPS_PROXY, HTTP_PROXY and ALL_PROXY must be http://, https:// or socks5:// addresses"
+    except (httpx.HTTPError, SOCKSError, OSError) as error:
         reason = str(error).splitlines()[0] if str(error) else type(error).__name__
-        raise InvalidInput(
-            f"cannot download {url}: {reason}; "
-            f"fetch {' and '.join(CHECKSUMS)} from that folder another way, and use --from DIR"
-        ) from None
-    if not _matches(content, checksum):
+    else:
+        if _matches(content, checksum):
+            return bytes(content)
         raise InvalidInput(f"{url} does not have the expected SHA-256 {checksum}; nothing was installed")
-    return bytes(content)
+    raise InvalidInput(
+        f"cannot download {url}: {reason}; "
+        f"fetch {' and '.join(CHECKSUMS)} from that folder another way, and use --from DIR"
+    )
