@@ -24,8 +24,17 @@ spec:
     baseImage: python:3.11-slim
     directives:
       postCopy:
+        - kind: ENV
+          value: FLOCKTRACK_MODELS=/opt/flocktrack/models NUMBA_CACHE_DIR=/opt/flocktrack/kernels
         - kind: RUN
-          value: pip install --no-cache-dir /opt/nuclio/flocktrack-*.whl
+          value: >-
+            python -m zipfile --extract /opt/nuclio/flocktrack-*.whl /opt/flocktrack/wheel &&
+            pip install --no-cache-dir --disable-pip-version-check /opt/nuclio/flocktrack-*.whl
+            --constraint /opt/flocktrack/wheel/*.dist-info/extra_metadata/requirements.lock &&
+            rm -r /opt/flocktrack/wheel
+        # From beside this file if they are there. Without weights the build fails, rather than serve a lesser tracker.
+        - kind: RUN
+          value: flocktrack models install --from /opt/nuclio 2>/dev/null || flocktrack models install
         - kind: RUN
           value: python -c "import flocktrack; flocktrack.warm_up()"
 

@@ -2,12 +2,18 @@
 
 import base64
 import json
+import os
+import shutil
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import pytest
+import yaml
 
-from flocktrack import Box
+from flocktrack import Box, models
 from flocktrack.errors import FlocktrackError
 from flocktrack_toolkit.adapters import cvat
 from flocktrack_toolkit.adapters.opencv import Tracker
@@ -75,3 +81,14 @@ def test_cvat_gets_a_shape_per_object_in_its_own_form_even_when_lost(wrap):
 def test_a_bad_cvat_request_is_refused_with_its_cause(shapes, states, message):
     with pytest.raises(FlocktrackError, match=message):
         ask(WALK[0], shapes, states)
+
+
+def test_the_cvat_functions_build_installs_the_weights_that_lie_beside_it(real_weights, tmp_path):
+    function = yaml.safe_load((Path(__file__).parents[2] / "integrations/cvat/function.yaml").read_text())
+    settings, _, weights, _ = (step["value"] for step in function["spec"]["build"]["directives"]["postCopy"])
+    shutil.copytree(models.folder(), tmp_path / "nuclio")
+    # Without its fallback, which would download them.
+    script = f"export {settings}; {weights.partition('||')[0]}".replace("/opt/", f"{tmp_path}/")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    said = subprocess.check_output(["sh", "-c", script], env=os.environ | {"PATH": path}, text=True)
+    assert f"now in {tmp_path}/flocktrack/models, so auto is hybrid" in said
