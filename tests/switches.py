@@ -9,6 +9,8 @@ import pytest
 
 from flocktrack.scenes import Scene
 
+DRAW = Scene.__getitem__
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail if any test is skipped.")
@@ -16,6 +18,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "bounds_checked: runs in a process whose kernels check every index")
+    config.addinivalue_line("markers", "noiseless: tests how scenes are drawn, so gets no added noise")
     if seed := os.environ.get("FLOCKTRACK_TEST_NOISE"):
         add_noise_to_scenes(int(seed))
 
@@ -45,12 +48,19 @@ def pytest_pyfunc_call(pyfuncitem):
     return True
 
 
+@pytest.fixture(autouse=True)
+def _noiseless(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.node.get_closest_marker("noiseless"):
+            patch.setattr(Scene, "__getitem__", DRAW)
+        yield
+
+
 def add_noise_to_scenes(seed):
     """Moves each value by -1, 0 or 1, the same way each time that a frame is drawn."""
-    draw = Scene.__getitem__
 
     def draw_with_noise(scene, frame):
-        picture = draw(scene, frame)
+        picture = DRAW(scene, frame)
         noise = np.random.default_rng([seed, frame % len(scene)]).integers(-1, 2, picture.shape, np.int16)
         return (picture + noise).clip(0, 255).astype(np.uint8)
 

@@ -4,6 +4,8 @@ import pytest
 
 from flocktrack.scenes import READY, Scene, Target, during, line, through
 
+pytestmark = pytest.mark.noiseless
+
 
 @pytest.mark.parametrize("name", READY)
 def test_a_frame_is_the_same_whenever_it_is_drawn(name):
