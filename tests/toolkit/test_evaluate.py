@@ -70,6 +70,16 @@ def test_a_run_is_reused_until_the_code_the_options_or_the_data_change(run, tmp_
     assert len(runs_in(tmp_path / "cache")) == 7
 
 
+def test_a_damaged_run_is_made_again(run, tmp_path):
+    whole = run("--tracker", "fot")["fot"]["success_curve"]
+    cut, zeroed = runs_in(tmp_path / "cache")
+    cut.write_bytes(cut.read_bytes()[:900])
+    with zeroed.open("r+b") as file:
+        file.seek(1024)
+        file.write(bytes(512))
+    assert run("--tracker", "fot")["fot"]["success_curve"] == whole
+
+
 def test_a_selector_is_known_by_its_content_and_not_by_its_path(tmp_path):
     def fingerprint(name, shipped):
         (tmp_path / name).write_bytes((SELECTORS / f"{shipped}.json").read_bytes())

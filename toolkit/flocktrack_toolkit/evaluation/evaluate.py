@@ -1,7 +1,9 @@
 """Running trackers over a dataset, keeping each finished run so that none is made twice."""
 
 import hashlib
+import io
 import os
+import zipfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -61,7 +63,7 @@ def evaluate(
     plans += [(Protocol.PERTURBED, seed) for seed in range(perturbed)]
     crowd_plans = [(Protocol.ALONE, 0), (Protocol.TOGETHER, 0)]
     trackers = [(choice, choice.fingerprint()) for choice in choices]
-    code = fingerprint([Path(protocols.__file__), Path(footage.__file__)])
+    code = fingerprint([Path(protocols.__file__), *Path(footage.__file__).parent.glob("*.py")])
     cache.mkdir(parents=True, exist_ok=True)
     everything, tasks = [], []
     for sequence in sequences:
@@ -69,12 +71,12 @@ def evaluate(
         truths = [hashlib.sha256(target.truth.tobytes()).digest() for target in targets]
         given = _digest(code, [stamp(path) for path in sequence.footage.files], truths)
         wanted = [
-            _Wanted(choice, *plan, cache / f"{_digest(given, tracker, plan)}.npy")
+            _Wanted(choice, *plan, cache / f"{_digest(given, tracker, plan)}.npz")
             for choice, tracker in trackers
             for plan in (crowd_plans if isinstance(sequence, Crowd) else plans)
         ]
         everything.append(_Task(sequence, wanted))
-        missing = [one for one in wanted if fresh or not one.file.exists()]
+        missing = [one for one in wanted if fresh or not _is_whole(one.file)]
         # With no tracker to run, the pass still checks the number of frames.
         if missing or not wanted:
             tasks.append(_Task(sequence, missing))
@@ -98,6 +100,21 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
+def _load(file: Path) -> Run:
+    """Reading all of a zip file's member checks its CRC."""
+    with zipfile.ZipFile(file) as archive:
+        run: Run = np.load(io.BytesIO(archive.read("run.npy")))
+    return run
+
+
+def _is_whole(file: Path) -> bool:
+    try:
+        _load(file)
+    except (OSError, EOFError, KeyError, zipfile.BadZipFile):
+        return False
+    return True
+
+
 def _perform(task: _Task, advance: Advance, ahead: bool) -> None:
     trials = [
         CrowdTrial(one.choice.group, task.sequence, one.protocol)
@@ -107,8 +124,8 @@ def _perform(task: _Task, advance: Advance, ahead: bool) -> None:
     ]
     for one, run in zip(task.wanted, play(task.sequence, trials, advance, ahead), strict=True):
         # A name of this process's own, since two evaluations may share the cache.
-        unfinished = one.file.with_suffix(f".{os.getpid()}.npy")
-        np.save(unfinished, run)
+        unfinished = one.file.with_suffix(f".{os.getpid()}.npz")
+        np.savez(unfinished, run=run)
         unfinished.replace(one.file)
 
 
@@ -116,7 +133,7 @@ def _outcomes(task: _Task) -> dict[str, Outcome] | dict[str, CrowdOutcome]:
     outcomes: dict[str, Outcome] = {}
     crowds: dict[str, CrowdOutcome] = {}
     for choice, protocol, _, file in task.wanted:
-        run: Run = np.load(file)
+        run = _load(file)
         if isinstance(task.sequence, Crowd):
             crowds.setdefault(choice.label, CrowdOutcome(task.sequence)).runs[protocol] = run
         elif protocol is Protocol.ONE_PASS:
