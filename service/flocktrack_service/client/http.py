@@ -1,6 +1,7 @@
 """REST calls that are repeated while the failure is a passing one."""
 
 import asyncio
+import base64
 import contextlib
 import random
 import time
@@ -12,6 +13,7 @@ import httpx
 from pydantic import ValidationError
 
 from flocktrack.errors import InvalidOption
+from flocktrack_service.addresses import ESCAPING, public_name
 from flocktrack_service.errors import ErrorCode, ServiceError
 from flocktrack_service.protocol import Problem, is_loopback
 
@@ -36,9 +38,15 @@ def pauses() -> Iterator[float]:
 def _address(url: str) -> httpx.URL:
     with contextlib.suppress(httpx.InvalidURL):
         address = httpx.URL(url)
-        if url.startswith(("http://", "https://")) and address.host and 0 < (address.port or 80) < 2**16:
+        has_host = address.host and 0 < (address.port or 80) < 2**16
+        # After the host, these mean that a password has been taken for it.
+        is_plain = not {"?", "#"} & set(url) and b"@" not in address.raw_path
+        if url.startswith(("http://", "https://")) and has_host and is_plain:
             return address
-    raise InvalidOption(f"a server's URL is http://HOST:PORT or https://HOST:PORT, unlike {url!r}")
+    hint = f"; {ESCAPING}" * ("@" in url)
+    raise InvalidOption(
+        f"a server's URL is http://HOST:PORT or https://HOST:PORT, unlike {public_name(url)!r}{hint}"
+    )
 
 
 class Endpoint:
@@ -46,20 +54,25 @@ class Endpoint:
         address = _address(url)
         if api_key and not (api_key.isascii() and api_key.strip().isprintable()):
             raise InvalidOption("the API key holds a character that is not printable ASCII")
-        self.url = url.rstrip("/")
+        self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
+        """Without the user and password, since errors and libraries' logs quote it."""
+        self._name = public_name(self.url)
         self.timeout = timeout
         self.headers = {"Authorization": f"Bearer {api_key.strip()}"} if api_key else {}
+        if address.userinfo:
+            credentials = base64.b64encode(f"{address.username}:{address.password}".encode()).decode()
+            self.headers = {"Authorization": f"Basic {credentials}"}
         self.use_proxy = not is_loopback(address.host)
         self.http = httpx.AsyncClient(headers=self.headers, timeout=timeout, trust_env=self.use_proxy)
 
     def unreachable(self, cause: object) -> ServiceError:
-        return ServiceError(ErrorCode.UNREACHABLE, f"cannot reach {self.url}: {str(cause) or 'no answer'}")
+        return ServiceError(ErrorCode.UNREACHABLE, f"cannot reach {self._name}: {str(cause) or 'no answer'}")
 
     def unexpected(self, status: int) -> ServiceError:
         """An answer that did not come from the service."""
         if status in (502, 503, 504):
             return self.unreachable(f"its proxy answered {status}")
-        return ServiceError(ErrorCode.UNKNOWN, f"{self.url} answered {status}, and not as flocktrack does")
+        return ServiceError(ErrorCode.UNKNOWN, f"{self._name} answered {status}, and not as flocktrack does")
 
     async def call(
         self, method: str, path: str, done_if: ErrorCode | None = None, **request: Any
