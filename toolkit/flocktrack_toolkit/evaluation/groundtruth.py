@@ -20,6 +20,9 @@ TRUTH_FILES = ("groundtruth.txt", "groundtruth_rect*.txt", "gt.txt")
 ABSENT_WHEN = {"absence.label": 1, "cover.label": 0, "full_occlusion.txt": 1, "out_of_view.txt": 1}
 """GOT-10k's and LaSOT's side files, with the value that marks a frame without the target."""
 _HEADERS = (["x", "y", "w", "h"], ["x", "y", "width", "height"])
+_SPREADSHEET_ERROR = re.compile(r"#[^a-z#]+[!?]|#N/?[A-Z]")
+"""#DIV/0!, #NAME? and #N/A, also as other languages spell them."""
+_OVERFLOW_OR_NUMBER = re.compile(r"###+|[-+.,0-9]+")
 
 
 def as_boxes(boxes: Iterable[Box | None]) -> Boxes:
@@ -52,7 +55,7 @@ def read_boxes(path: Path, like: Path) -> Boxes:
     rows: list[tuple[float, ...]] = []
     for line_number, line in enumerate(read_text(path).splitlines(), 1):
         cells = _cells(line)
-        if not cells or cells[0].startswith("#"):
+        if _is_blank_or_comment(line, cells):
             continue
         if not rows and not corners and [cell.lower() for cell in cells] in _HEADERS:
             continue
@@ -61,6 +64,14 @@ def read_boxes(path: Path, like: Path) -> Boxes:
         except ValueError as error:
             raise InvalidInput(f"{path}, line {line_number}: {error}") from None
     return np.array(rows, np.float64).reshape(-1, 4) - (origin, origin, 0, 0)
+
+
+def _is_blank_or_comment(line: str, cells: list[str]) -> bool:
+    """Empty cells and a spreadsheet's errors stand for a frame: to skip them would shift all later rows."""
+    if not cells:
+        return not re.search(r"[,;]|\t.*\t", line)
+    overflows = len(cells) > 1 and all(_OVERFLOW_OR_NUMBER.fullmatch(cell) for cell in cells)
+    return cells[0].startswith("#") and not (overflows or _SPREADSHEET_ERROR.fullmatch(cells[0]))
 
 
 def _cells(line: str) -> list[str]:
@@ -73,6 +84,10 @@ def _cells(line: str) -> list[str]:
 
 
 def _box(values: list[float], corners: bool) -> tuple[float, ...]:
+    if not values:
+        raise ValueError(
+            "its cells are empty; write nan or zeros for a frame without a box, or delete the line"
+        )
     # VOT writes a lone 0, 1 or 2 on a frame that has no region.
     if values in ([0], [1], [2]) or all(map(math.isnan, values)) or (len(values) >= 4 and not any(values)):
         return NO_BOX
