@@ -19,21 +19,31 @@ def text(box):
 
 
 def write_clip(
-    path, pictures=WALK, ticks=None, codec="libx264", pixel_format="yuv420p", rotation=None, **options
+    path,
+    pictures=WALK,
+    ticks=None,
+    codec="libx264",
+    pixel_format="yuv420p",
+    rotation=None,
+    rate=25,
+    pixel_aspect=None,
+    **options,
 ):
     """`ticks` are the frames' times in milliseconds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream(codec, 25, {"g": "7", "crf": "12"}, pix_fmt=pixel_format)
+        stream = container.add_stream(codec, rate, {"g": "7", "crf": "12"}, pix_fmt=pixel_format)
         stream.height, stream.width = pictures[0].shape[:2]
         if ticks:
             stream.codec_context.time_base = Fraction(1, 1000)
+        if pixel_aspect:
+            stream.codec_context.sample_aspect_ratio = pixel_aspect
         if rotation:
             stream.set_display_rotation(*rotation[:1], hflip=rotation[1])
         for index, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(picture, "bgr24" if picture.ndim == 3 else pixel_format)
             frame.pts, frame.time_base = (
-                (ticks[index], Fraction(1, 1000)) if ticks else (index, Fraction(1, 25))
+                (ticks[index], Fraction(1, 1000)) if ticks else (index, Fraction(1, rate))
             )
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))

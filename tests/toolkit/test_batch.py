@@ -1,9 +1,10 @@
 import json
+import os
 
 import pytest
 
 import flocktrack
-from tests.toolkit.clips import WALK, text, write_clip, write_images
+from tests.toolkit.clips import WALK, text, write_clip
 
 FIRST = text(WALK.box())
 
@@ -28,12 +29,14 @@ def outputs(folder):
 
 def test_bad_videos_are_named_and_the_others_are_tracked_and_recorded(track_all, tmp_path):
     (tmp_path / "footage" / "junk.mp4").write_bytes(b"junk")
-    (write_images(tmp_path / "footage" / "torn") / "9.png").write_bytes(b"")
-    names = ["junk.mp4", "monday/cam.mp4", "gone.mp4", "torn", "tuesday/cam.mp4"]
+    torn = write_clip(tmp_path / "footage" / "torn.mkv")
+    os.truncate(torn, torn.stat().st_size // 2)
+    names = ["junk.mp4", "monday/cam.mp4", "gone.mp4", "torn.mkv", "tuesday/cam.mp4"]
     ran = track_all(*(f"{name},0,a,{FIRST}" for name in names), jobs=2, tracker="auto")
     assert ran.code == 1
     assert "2 tracked, 0 already done, 3 failed" in ran.err
-    assert "not tracked: junk.mp4, gone.mp4, torn" in ran.err
+    assert "not tracked: junk.mp4, gone.mp4, torn.mkv" in ran.err
+    assert "What was tracked is in out/torn.csv.partial" in ran.err
     assert outputs(tmp_path / "out") == [
         "monday/cam.csv", "monday/cam.run.json", "torn.csv.partial", "tuesday/cam.csv", "tuesday/cam.run.json"
     ]  # fmt: skip

@@ -2,14 +2,14 @@ import struct
 import threading
 from contextlib import closing
 
+import av
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
-from flocktrack_toolkit import footage
 from flocktrack_toolkit.errors import InvalidInput
-from flocktrack_toolkit.footage import open_footage
+from flocktrack_toolkit.footage import Images, base, open_footage
 from tests.toolkit.clips import WALK, write_clip, write_images
 
 
@@ -24,6 +24,40 @@ def test_a_variable_rate_video_gives_each_frame_with_its_own_time(tmp_path):
     assert [shot.time_s for shot in shots] == pytest.approx([0, 0.04, 0.05, 0.4, 1.5])
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        *((f"a.{suffix}", "libx264") for suffix in ("mp4", "mkv", "ts", "avi", "flv", "h264")),
+        *(("a.avi", "mpeg4"), ("a.mpg", "mpeg2video"), ("a.m2v", "mpeg2video"), ("a.wmv", "wmv2")),
+    ],
+)
+@pytest.mark.parametrize("threads", [1, 4])
+def test_times_follow_the_streams_own_rate_in_every_container(tmp_path, name, codec, threads):
+    video = open_footage(write_clip(tmp_path / name, codec=codec, rate=50), threads)
+    assert [shot.time_s for shot in video.read()] == pytest.approx(np.arange(40) / 50)
+    assert video.rate == 50
+
+
+@pytest.mark.parametrize(("codec", "b_frames"), [("libx264", "3"), ("mpeg4", "2")])
+def test_an_avi_with_reordered_frames_keeps_its_pauses(tmp_path, codec, b_frames):
+    slots = [0, 1, 2, 3, 7, 8, 9, 15, 16, 17, 18, 19]
+    with av.open(str(tmp_path / "a.avi"), "w") as container:
+        stream = container.add_stream(codec, 25, {"bf": b_frames}, width=160, height=120)
+        for slot in slots:
+            frame = av.VideoFrame.from_ndarray(WALK[slot], "bgr24")
+            frame.pts = slot
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    times = [shot.time_s for shot in open_footage(tmp_path / "a.avi").read()]
+    assert times == pytest.approx(np.array(slots) / 25)
+
+
+@pytest.mark.parametrize("name", ["a.mjpeg", "a.mjpg"])
+def test_a_video_without_timing_has_no_times(tmp_path, name):
+    path = write_clip(tmp_path / name, codec="mjpeg", pixel_format="yuvj420p")
+    assert [shot.time_s for shot in open_footage(path).read()] == [None] * 40
+
+
 @pytest.mark.parametrize(("write", "name"), [(write_clip, "a.mp4"), (write_images, "a")])
 def test_reading_ahead_gives_the_frames_of_reading_and_leaves_no_thread(tmp_path, write, name):
     source, threads = open_footage(write(tmp_path / name)), set(threading.enumerate())
@@ -36,7 +70,7 @@ def test_reading_ahead_gives_the_frames_of_reading_and_leaves_no_thread(tmp_path
 
 
 def test_a_damaged_picture_that_was_read_ahead_costs_no_earlier_frame(tmp_path):
-    source = open_footage(write_images(tmp_path / "a"))
+    source = Images(write_images(tmp_path / "a"))
     source.files[5].write_bytes(b"junk")
     shots = source.read_ahead()
     assert [next(shots).frame for _ in range(5)] == [0, 1, 2, 3, 4]
@@ -71,7 +105,7 @@ def test_sixteen_bit_video_keeps_its_depth(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.avi", "a.h264"])
 def test_rewinding_gives_the_same_frames_in_reverse(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(footage, "REWIND_BYTES", 6 * WALK[0].nbytes)
+    monkeypatch.setattr(base, "REWIND_BYTES", 6 * WALK[0].nbytes)
     path = write_clip(tmp_path / name)
     forwards, backwards = list(open_footage(path).read(3, 37)), list(open_footage(path).rewind(3, 37))
     assert [shot[:2] for shot in backwards] == [shot[:2] for shot in reversed(forwards)]
@@ -109,10 +143,3 @@ def test_unusable_footage_is_named_with_the_cause(tmp_path, name, content, messa
         (tmp_path / name).write_bytes(content)
     with pytest.raises(InvalidInput, match=message):
         list(open_footage(tmp_path / name.partition("/")[0]))
-
-
-def test_a_damaged_video_names_the_frame_where_it_breaks(tmp_path):
-    path = write_clip(tmp_path / "a.mp4", movflags="faststart")
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    with pytest.raises(InvalidInput, match=r"damaged at frame \d"):
-        list(open_footage(path))

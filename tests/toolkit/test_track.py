@@ -7,6 +7,7 @@ import sys
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import cv2
 import numpy as np
 import pytest
 
@@ -185,17 +186,18 @@ def test_a_mistake_is_named_and_nothing_is_written(command, walk, tmp_path, argu
 
 
 def test_a_bad_frame_leaves_the_earlier_ones_as_partial_and_an_older_result_alone(command, tmp_path):
-    write_images(tmp_path / "frames", [*list(WALK)[:10], WALK[10][:100]])
+    cv2.imwritemulti(str(write_images(tmp_path / "frames", list(WALK)[:10]) / "11.tif"), [WALK[10]] * 2)
     (tmp_path / "t.xml").write_text("older")
     ran = command("track", "frames", "--box", FIRST, "--tracker", "fot", "--out", "t.xml", "--video", "t.mp4")
-    assert "frame 10: the picture is 160x100" in ran.err
+    assert "11.tif is a stack" in ran.err
     assert (tmp_path / "t.xml").read_text() == "older"
     assert len(ElementTree.parse(tmp_path / "t.xml.partial").findall("track/box[@outside='0']")) == 10
     assert len(list(open_footage(tmp_path / "t.mp4.partial"))) == 10
 
 
 def test_a_bad_frame_while_tracking_backwards_leaves_the_later_ones(command, tmp_path):
-    (write_images(tmp_path / "frames") / "6.png").write_bytes(b"junk")
+    (write_images(tmp_path / "frames") / "6.png").unlink()
+    (tmp_path / "frames" / "6.png").symlink_to("gone.png")
     command("track", "frames", "--box", f"{text(WALK.box(20))}@20", "--backwards", "--out", "t.csv")
     assert [int(row["frame"]) for row in rows_of((tmp_path / "t.csv.partial").read_text())] == [*range(6, 20)]
 

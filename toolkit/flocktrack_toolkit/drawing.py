@@ -1,7 +1,8 @@
 """Boxes drawn on frames, in the colour of the member that was selected."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import closing
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import cast
@@ -101,17 +102,19 @@ def container_for(path: Path) -> str:
 
 
 class VideoWriter:
-    """H.264 that keeps each frame's time."""
+    """H.264 that keeps each frame's time. A file that cannot be finished would not play, and is emptied."""
 
-    def __init__(self, path: Path, container: str, rate: float) -> None:
-        self._rate = rate
+    def __init__(self, path: Path, container: str, rate: float, pixel_aspect: Fraction = Fraction(1)) -> None:
+        self._path, self._rate = path, rate
         self._first: float | None = None
         self._last_tick = -1
+        self._failed = False
         self._container = av.open(str(path.absolute()), "w", format=container)
         self._stream = self._container.add_stream(
             "libx264", Fraction(rate).limit_denominator(1001), {"preset": "veryfast", "crf": "20"}
         )
         self._stream.codec_context.time_base = _TICK
+        self._stream.codec_context.sample_aspect_ratio = pixel_aspect
 
     def write(self, shot: Shot) -> None:
         height, width = shot.pixels.shape[:2]
@@ -124,18 +127,38 @@ class VideoWriter:
         frame = av.VideoFrame.from_ndarray(cast(Pixels, even), "bgr24")
         frame.time_base = _TICK
         frame.pts = self._last_tick = max(self._last_tick + 1, round((seconds - self._first) / _TICK))
-        self._container.mux(self._stream.encode(frame))
+        with self._writing():
+            self._container.mux(self._stream.encode(frame))
 
     def close(self) -> None:
-        if self._first is not None:
-            self._container.mux(self._stream.encode(None))
-        self._container.close()
+        if not self._failed:
+            with self._writing():
+                if self._first is not None:
+                    self._container.mux(self._stream.encode(None))
+                self._container.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except av.FFmpegError as error:
+            self._failed = True
+            with suppress(av.FFmpegError):
+                self._container.close()
+            os.truncate(self._path, 0)
+            raise OSError(error.errno, error.strerror, str(self._path)) from None
 
 
-def write_video(path: Path, shots: Iterable[Shot], rate: float = 30, advance: Advance = ignore) -> None:
+def write_video(
+    path: Path,
+    shots: Iterable[Shot],
+    rate: float = 30,
+    advance: Advance = ignore,
+    pixel_aspect: Fraction = Fraction(1),
+) -> None:
     with (
         completing(path) as unfinished,
-        closing(VideoWriter(unfinished, container_for(path), rate)) as writer,
+        closing(VideoWriter(unfinished, container_for(path), rate, pixel_aspect)) as writer,
     ):
         for shot in shots:
             writer.write(shot)

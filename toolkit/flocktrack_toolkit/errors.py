@@ -13,6 +13,10 @@ class InvalidInput(FlocktrackError, ValueError):
     code = "invalid_input"
 
 
+class CutShort(InvalidInput):
+    """Footage that breaks off. The frames before the cut have been read."""
+
+
 def raise_all(problems: list[str], most: int = 20) -> None:
     """One error with a line for each problem, so that a user can mend them all at once."""
     if problems:

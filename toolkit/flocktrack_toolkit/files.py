@@ -1,10 +1,13 @@
 """Reading users' text files, and writing outputs without harming what is there."""
 
+import fcntl
+import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from flocktrack_toolkit.errors import InvalidInput
 
@@ -43,10 +46,35 @@ def partial(path: Path) -> Path:
 
 @contextmanager
 def completing(path: Path) -> Iterator[Path]:
-    """The name to write under. It becomes `path` only if the block ends without an error."""
+    """The name to write under, which no other run can take meanwhile.
+
+    It becomes `path` only if the block ends without an error. Otherwise it stays, unless it is empty.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    yield partial(path)
-    partial(path).replace(path)
+    unfinished = partial(path)
+    with unfinished.open("ab") as file:
+        if not _lock(file, unfinished):
+            raise InvalidInput(f"another run is writing {path}; wait for it, or choose another name")
+        file.truncate(0)
+        try:
+            yield unfinished
+            # Some file systems say only now that they are full.
+            os.fsync(file.fileno())
+        except BaseException:
+            if not os.fstat(file.fileno()).st_size:
+                unfinished.unlink(missing_ok=True)
+            raise
+        unfinished.replace(path)
+
+
+def _lock(file: BinaryIO, path: Path) -> bool:
+    """The lock ends with the process, so a killed run leaves none behind."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # Its last holder may have completed it since it was opened.
+        return os.path.samestat(os.fstat(file.fileno()), path.stat())
+    except (BlockingIOError, FileNotFoundError):
+        return False
 
 
 def make_folder(path: Path, remedy: str) -> Path:

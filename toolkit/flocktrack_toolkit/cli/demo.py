@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from flocktrack_toolkit.cli.terminal import TRACKER_HELP, output, progress, waiting
-from flocktrack_toolkit.cli.track import BOX_HELP, show_review
+from flocktrack_toolkit.cli.track import BOX_HELP, show_incidents, show_review
 from flocktrack_toolkit.errors import InvalidInput
 
 
@@ -34,7 +34,7 @@ def demo(
     from flocktrack_toolkit.evaluation import groundtruth, metrics
     from flocktrack_toolkit.files import check_outputs
     from flocktrack_toolkit.footage import Generated
-    from flocktrack_toolkit.tracking import Mark, Server, run
+    from flocktrack_toolkit.tracking import Mark, Server, open_source, run
     from flocktrack_toolkit.tracking.job import Job
     from flocktrack_toolkit.tracking.marks import parse_marks
     from flocktrack_toolkit.tracking.outputs import Outputs
@@ -47,7 +47,7 @@ def demo(
         clip = Generated("demo", scene)
         with progress("generating a clip", len(scene)) as advance:
             write_video(source, clip.read(), clip.rate, advance)
-    job = Job(run.open_source(source), parse_marks(box) if box else [Mark(0, "1", scene.box())])
+    job = Job(open_source(source), parse_marks(box) if box else [Mark(0, "1", scene.box())])
     outputs = Outputs(out / "tracked.csv")
     run.check(job, outputs)
     check_outputs([drawn], job.footage.files)
@@ -69,11 +69,12 @@ def demo(
                 f"Overlap with the true box: {overlaps.mean():.2f} mean, {overlaps.min():.2f} worst."
             )
         show_review(summary.review)
+        show_incidents(summary.incidents)
         with progress("drawing", summary.frames) as advance, closing(job.footage.read()) as shots:
             pictures = (
                 shot._replace(pixels=annotate(shot.pixels, frames[shot.frame], shot.frame)) for shot in shots
             )
-            write_video(drawn, pictures, job.footage.rate, advance)
+            write_video(drawn, pictures, job.footage.rate, advance, job.footage.pixel_aspect)
         output.print(f"Wrote {drawn} and {outputs.table}")
         if sys.stdout.isatty() if stay is None else stay:
             output.print(f"The service and its playground are at {server.url}  (Ctrl-C stops them)")

@@ -19,6 +19,8 @@ from rich.progress import (
 )
 from rich.table import Table
 
+from flocktrack_service.addresses import without_secrets
+
 output = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 messages = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
 
@@ -29,8 +31,13 @@ TRACKER_HELP = "A tracker, with any options: fot, or fot:placement=grid:predicto
 def complain(error: Exception | str) -> None:
     if isinstance(error, OSError) and error.filename:
         error = f"{error.filename}: {error.strerror}"
-    for line in str(error).splitlines():
+    for line in without_secrets(str(error)).splitlines():
         messages.print(f"error: {line}", style="red")
+
+
+def show_notes(error: BaseException) -> None:
+    for note in getattr(error, "__notes__", ()):
+        messages.print(note)
 
 
 def show_table(title: str, header: list[str], rows: list[list[str]], markdown: bool = False) -> None:

@@ -11,12 +11,12 @@ from typer import Argument, Option
 
 from flocktrack.threads import cores
 from flocktrack_service.exports import Format
-from flocktrack_toolkit.cli.terminal import TRACKER_HELP, complain, messages, progress
+from flocktrack_toolkit.cli.terminal import TRACKER_HELP, complain, messages, progress, show_notes
 from flocktrack_toolkit.errors import InvalidInput
-from flocktrack_toolkit.files import partial
 from flocktrack_toolkit.runner import prepare_process
 
 if TYPE_CHECKING:
+    from flocktrack_toolkit.footage import Incident
     from flocktrack_toolkit.tracking.batch import Batch
     from flocktrack_toolkit.tracking.engines import Local, Remote
     from flocktrack_toolkit.tracking.job import Job
@@ -30,7 +30,9 @@ BOX_HELP = (
 def track(
     source: Annotated[
         str | None,
-        Argument(help="A video, a folder of images, a camera's number, or an rtsp:// or http:// address."),
+        Argument(
+            help="A video, a stack or folder of images, a camera's number, or an rtsp:// or http:// address."
+        ),
     ] = None,
     box: Annotated[list[str] | None, Option(metavar="x,y,w,h", help=BOX_HELP)] = None,
     boxes: Annotated[
@@ -65,9 +67,12 @@ def track(
     encoding: Annotated[
         Literal["raw", "png", "jpeg"], Option(help="How frames travel to --server. jpeg suits a slow link.")
     ] = "raw",
+    trust: Annotated[
+        Path | None, Option(metavar="FILE", help="The certificate of an https:// or rtsps:// camera, as PEM.")
+    ] = None,
 ) -> None:
     """Follow boxes through a video, an image folder or a camera, or through many videos."""
-    from flocktrack_toolkit.tracking import Server, batch, run
+    from flocktrack_toolkit.tracking import Server, batch, open_source, run
     from flocktrack_toolkit.tracking.job import Job
     from flocktrack_toolkit.tracking.marks import marks_for, parse_marks
     from flocktrack_toolkit.tracking.outputs import STANDARD_OUTPUT, Outputs
@@ -101,7 +106,7 @@ def track(
     if videos:
         raise InvalidInput("--videos is for many videos; for one, give --video FILE")
     marks = parse_marks(box or [], start) + (marks_for(source, boxes) if boxes else [])
-    job = Job(run.open_source(source), marks, start, stop, backwards)
+    job = Job(open_source(source, trust), marks, start, stop, backwards)
     outputs = Outputs(out or STANDARD_OUTPUT, format, video, label)
     run.check(job, outputs, filter(None, [boxes]))
     for doubt in job.doubts():
@@ -111,22 +116,35 @@ def track(
     try:
         with progress("tracking", _length(job), shown=bool(out) or not sys.stdout.isatty()) as advance:
             summary = run.run(job, engine, outputs, advance)
-    finally:
-        for path in filter(Path.exists, map(partial, outputs.paths(job.ids))):
-            messages.print(f"What was tracked is in {path}")
+    except BaseException as error:
+        show_incidents(job.footage.incidents)
+        show_notes(error)
+        raise
     rate = summary.frames / (time.perf_counter() - began)
     messages.print(f"Tracked {summary.frames} frames with {summary.tracker} at {rate:.0f} frames/s.")
     for path in outputs.paths(job.ids):
         messages.print(f"Wrote {path}")
     show_review(summary.review)
+    show_incidents(summary.incidents)
 
 
 def show_review(stretches: "list[Stretch]") -> None:
     messages.print("Worth reviewing:" if stretches else "No losses, crossings or low confidence to review.")
     for first, last, id, reason in stretches:
-        span = f"frame {first}" if first == last else f"frames {first}-{last}"
-        line = f"{span:<20} {id}: {reason}"
-        messages.print(f"  {line if line.isprintable() else repr(line)}")
+        _show_frames(first, last, f"{id}: {reason}")
+
+
+def show_incidents(incidents: "list[Incident]") -> None:
+    if incidents:
+        messages.print("In the footage:")
+    for incident in incidents:
+        _show_frames(*incident)
+
+
+def _show_frames(first: int, last: int, text: str) -> None:
+    span = f"frame {first}" if first == last else f"frames {first}-{last}"
+    line = f"{span:<20} {text}"
+    messages.print(f"  {line if line.isprintable() else repr(line)}")
 
 
 def _track_many(batch: "Batch", jobs: int) -> int:
@@ -150,11 +168,13 @@ def _track_many(batch: "Batch", jobs: int) -> int:
             if isinstance(result, Exception):
                 failed.append(name)
                 complain(f"{name}: {result}")
+                show_notes(result)
             else:
                 tracked += 1
                 messages.print(
                     f"{name}: {result.frames} frames, {len(result.review)} to review in {task.record}"
                 )
+                show_incidents(result.incidents)
     done_before = len(batch.tasks) - len(waiting)
     messages.print(f"{tracked} tracked, {done_before} already done, {len(failed)} failed.")
     if failed:

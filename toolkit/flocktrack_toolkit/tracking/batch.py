@@ -10,7 +10,7 @@ import flocktrack
 from flocktrack_service.exports import Format
 from flocktrack_toolkit.errors import InvalidInput, raise_all
 from flocktrack_toolkit.files import check_outputs, completing, stamp
-from flocktrack_toolkit.footage import open_footage
+from flocktrack_toolkit.footage import is_remote, open_footage, source_name
 from flocktrack_toolkit.runner import Advance
 from flocktrack_toolkit.tracking.engines import Local, Remote
 from flocktrack_toolkit.tracking.job import Job
@@ -73,9 +73,12 @@ def plan(
             f"{boxes_file} has no video column; add one, or name the video on the command line"
         )
     videos: dict[Path, tuple[str, list[Mark]]] = {}
-    for name, marks in by_name.items():
-        videos.setdefault(locate(name, boxes_file), (name, []))[1].extend(marks)
     batch, problems = Batch(), []
+    for name, marks in by_name.items():
+        if is_remote(name) and not locate(name, boxes_file).exists():
+            batch.unreadable[source_name(name)] = InvalidInput("an address is tracked on its own")
+        else:
+            videos.setdefault(locate(name, boxes_file), (name, []))[1].extend(marks)
     for path, stem in _stems({path: name for path, (name, _) in videos.items()}).items():
         name, marks = videos[path]
         base = f"{folder / stem}"
@@ -126,6 +129,7 @@ def perform(task: Task, advance: Advance) -> Summary:
         "tracker": summary.tracker,
         "frames": summary.frames,
         "review": [stretch._asdict() for stretch in summary.review],
+        "incidents": [incident._asdict() for incident in summary.incidents],
         "key": key,
     }
     with completing(task.record) as path:

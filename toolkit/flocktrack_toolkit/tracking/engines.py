@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import flocktrack
 from flocktrack import Box, Estimate
+from flocktrack_service.addresses import public_name
 from flocktrack_toolkit.choice import Choice
 from flocktrack_toolkit.errors import InvalidInput
 from flocktrack_toolkit.footage import Shot
@@ -26,7 +27,7 @@ Followed = Generator[tuple[Shot, dict[str, Estimate]], None, None]
 
 @dataclass(frozen=True)
 class Server:
-    url: str
+    url: str = field(repr=False)
     api_key: str | None = field(default=None, repr=False)
     encoding: Literal["raw", "png", "jpeg"] = "raw"
     """`raw` and `png` give exactly the boxes of tracking in-process. `jpeg` suits a slow link."""
@@ -61,7 +62,7 @@ class Remote:
             raise InvalidInput("a selector file cannot be sent to a server; track in-process to use it")
         # What `auto` stands for is the server's to say.
         self._name, self._server = tracker.partition(":")[0], server
-        self.tracker, self.fingerprint = tracker, repr((tracker, server))
+        self.tracker, self.fingerprint = tracker, repr((tracker, public_name(server.url), server))
 
     def follow(self, steps: Iterable[Step], live: bool) -> Followed:
         from flocktrack_service.client import Client, Frame

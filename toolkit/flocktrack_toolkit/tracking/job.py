@@ -1,15 +1,13 @@
 """What to track, and the order in which frames and boxes are shown to the tracker."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
 
 from flocktrack import Box, Estimate
 from flocktrack.errors import InvalidBox
 from flocktrack.estimate import LOST
-from flocktrack.frame import picture_size
 from flocktrack_toolkit.errors import InvalidInput, raise_all
 from flocktrack_toolkit.footage import Footage, Shot
 from flocktrack_toolkit.tracking.engines import Followed, Local, Remote, Step
@@ -62,7 +60,7 @@ class Job:
         """The marks that lie outside the picture or after the end. Raises if the footage cannot be read."""
         if self.footage.live:
             return []
-        size, problems, end = self._size, [], None
+        size, problems, end = self.footage.size, [], None
         for mark in sorted(self.marks, key=lambda mark: mark.frame):
             # The declared length is only a hint, so a mark beyond it is looked up.
             if (
@@ -84,7 +82,7 @@ class Job:
         """What is allowed, but probably not what the user meant."""
         if self.footage.live:
             return
-        width, height = self._size
+        width, height = self.footage.size
         drawn = [(mark, box) for mark in self.marks if (box := self.edits[mark.frame][mark.id])]
         # Corners always pass this test, so one box that fails it clears the others.
         if all(box.x < box.width <= width and box.y < box.height <= height for _, box in drawn):
@@ -103,10 +101,6 @@ class Job:
                     "to track on from a correction, delete the rows after it"
                 )
 
-    @cached_property
-    def _size(self) -> tuple[int, int]:
-        return picture_size(next(iter(self.footage)))
-
     def follow_backwards(self, engine: Local | Remote) -> Followed:
         """Each object from its first box back to `start`, last frame first."""
         firsts = {id: frame for id, frame in self._firsts.items() if self.backwards and frame > self.start}
@@ -114,7 +108,8 @@ class Job:
             return
         edits = _edits(Mark(frame, id, self.edits[frame][id]) for id, frame in firsts.items())
         shots = self.footage.rewind(self.start, max(edits) + 1)
-        with closing(engine.follow(_steps(shots, edits), live=False)) as followed:
+        steps = _steps(shots, dict(reversed(edits.items())), direction=-1)
+        with closing(engine.follow(steps, live=False)) as followed:
             for shot, estimates in followed:
                 if self.stop is None or shot.frame < self.stop:
                     yield shot, {id: one for id, one in estimates.items() if shot.frame < firsts[id]}
@@ -122,10 +117,12 @@ class Job:
     def follow_forwards(self, engine: Local | Remote) -> Followed:
         """Every frame from `start`. An object whose box comes earlier is tracked up to it unreported."""
         latest = {id: frame for frame, boxes in self.edits.items() if frame <= self.start for id in boxes}
-        shots = self.footage.read_ahead(min(latest.values(), default=self.start), self.stop)
+        first = min(latest.values(), default=self.start)
+        shots = self.footage.read_ahead(first, self.stop)
+        steps = _steps(shots, {frame: boxes for frame, boxes in self.edits.items() if frame >= first})
         absent: dict[str, Estimate] = {}
         last = -1
-        with closing(shots), closing(engine.follow(_steps(shots, self.edits), self.footage.live)) as followed:
+        with closing(shots), closing(engine.follow(steps, self.footage.live)) as followed:
             for shot, estimates in followed:
                 absent |= {id: ABSENT for id, box in self.edits.get(shot.frame, {}).items() if not box}
                 if (last := shot.frame) >= self.start:
@@ -152,11 +149,14 @@ def _edits(marks: Iterable[Mark]) -> Edits:
     return dict(sorted(edits.items()))
 
 
-def _steps(shots: Iterable[Shot], edits: Edits) -> Iterator[Step]:
+def _steps(shots: Iterable[Shot], edits: Edits, direction: int = 1) -> Iterator[Step]:
+    """Both are in the order of `direction`."""
     active: set[str] = set()
-    last = None
+    last, due = None, deque(edits)
     for shot in shots:
-        boxes = edits.get(shot.frame, {})
+        if due and (shot.frame - due[0]) * direction > 0:
+            raise InvalidInput(f"frame {due[0]} has a box, but cannot be read; put the box on another frame")
+        boxes = edits[due.popleft()] if due and due[0] == shot.frame else {}
         put = {id: box for id, box in boxes.items() if box}
         remove = [id for id in boxes if id in active and id not in put]
         active.update(put)

@@ -11,6 +11,7 @@ from flocktrack import Box
 from flocktrack_service.exports import from_cell
 from flocktrack_toolkit.errors import InvalidInput, raise_all
 from flocktrack_toolkit.files import number, read_text
+from flocktrack_toolkit.footage import is_remote, source_name
 
 _NEEDED = ("frame", "id", *Box._fields)
 _SYNONYMS = {"w": "width", "h": "height"}
@@ -77,12 +78,16 @@ def marks_for(source: str, path: Path) -> list[Mark]:
     given = Path(source).resolve()
     names = [name for name in videos if name == source or locate(name, path) == given]
     if not names:
-        names = [name for name in videos if Path(name).name == given.name and not locate(name, path).exists()]
+        wanted = _short_name(source)
+        names = [name for name in videos if _short_name(name) == wanted and not locate(name, path).exists()]
         if len(names) != 1:
-            raise InvalidInput(
-                f"{path} has no boxes for {given.name}; its videos are {', '.join(videos):.300}"
-            )
+            known = ", ".join(map(source_name, videos))
+            raise InvalidInput(f"{path} has no boxes for {wanted}; its videos are {known:.300}")
     return [mark for name in names for mark in videos[name]]
+
+
+def _short_name(video: str) -> str:
+    return source_name(video) if is_remote(video) else Path(video).resolve().name
 
 
 def locate(video: str, boxes_file: Path) -> Path:

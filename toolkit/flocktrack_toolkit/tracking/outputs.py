@@ -1,19 +1,19 @@
 """Where a job's results go. Each file is named `….partial` until it is complete."""
 
 import csv
+import io
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
 
 from flocktrack import Estimate
 from flocktrack_service.exports import Clip, Format, as_cell, exporter, mot_numbers
 from flocktrack_toolkit.drawing import VideoWriter, annotate, container_for
 from flocktrack_toolkit.errors import InvalidInput
 from flocktrack_toolkit.files import completing
-from flocktrack_toolkit.footage import Shot
+from flocktrack_toolkit.footage import Footage, Shot
 
 STANDARD_OUTPUT = Path("-")
 
@@ -54,38 +54,68 @@ class Outputs:
 
 
 class Recorder:
-    """Writes the outputs. Whatever ends the `files` stack, they are left readable."""
+    """Writes the outputs. Whatever ends the `files` stack, those that are left are valid."""
 
-    def __init__(self, outputs: Outputs, clip: Clip, rate: float, files: ExitStack) -> None:
+    def __init__(self, outputs: Outputs, clip: Clip, footage: Footage, files: ExitStack) -> None:
         self.more_frames = True
         """Whether the footage goes on after the last frame written."""
-        self._stream: TextIO | None = None
+        self._table: _Table | None = None
         self._video: VideoWriter | None = None
+        # All are claimed before any is written, and closed before any is named complete.
+        self.unfinished = {
+            path: files.enter_context(completing(path)) for path in outputs.paths(list(clip.ids))
+        }
+        if outputs.table:
+            path = self.unfinished.get(outputs.table)
+            self._table = table = _Table(files.enter_context(path.open("wb", buffering=0)) if path else None)
+            self._exporter = exporter(outputs.table_format, table.text, clip)
+            files.callback(self._finish_table, table)
         if ids_file := outputs.ids_file(list(clip.ids)):
-            rows = ((number, as_cell(id)) for id, number in mot_numbers(clip.ids).items())
-            with completing(ids_file) as path, _open(path) as stream:
-                csv.writer(stream).writerows([("number", "id"), *rows])
-        if outputs.table == STANDARD_OUTPUT:
-            self._stream = sys.stdout
-        elif outputs.table:
-            self._stream = files.enter_context(_open(files.enter_context(completing(outputs.table))))
-        if self._stream:
-            self._exporter = exporter(outputs.table_format, self._stream, clip)
-            files.callback(lambda: self._exporter.finish(self.more_frames))
+            with self.unfinished[ids_file].open("wb", buffering=0) as file:
+                ids = _Table(file)
+                rows = ((number, as_cell(id)) for id, number in mot_numbers(clip.ids).items())
+                csv.writer(ids.text).writerows([("number", "id"), *rows])
+                ids.commit()
         if outputs.video:
-            path = files.enter_context(completing(outputs.video))
-            self._video = VideoWriter(path, container_for(outputs.video), rate)
+            path, container = self.unfinished[outputs.video], container_for(outputs.video)
+            self._video = VideoWriter(path, container, footage.rate, footage.pixel_aspect)
             files.callback(self._video.close)
 
     def write_rows(self, frame: int, time_s: float | None, estimates: Mapping[str, Estimate]) -> None:
-        if self._stream:
+        if self._table:
             self._exporter.write(frame, time_s, estimates)
-            self._stream.flush()
+            self._table.commit()
 
     def write_picture(self, shot: Shot, estimates: Mapping[str, Estimate]) -> None:
         if self._video:
             self._video.write(shot._replace(pixels=annotate(shot.pixels, estimates, shot.frame)))
 
+    def _finish_table(self, table: "_Table") -> None:
+        self._exporter.finish(self.more_frames)
+        table.commit()
 
-def _open(path: Path) -> TextIO:
-    return path.open("w", encoding="utf-8", errors="replace", newline="")
+
+class _Table:
+    """Text that reaches its file in whole pieces, so that a full disk leaves no half of a row."""
+
+    def __init__(self, file: io.FileIO | None) -> None:
+        """Without a file, it is printed."""
+        self.text = io.StringIO(newline="")
+        self._file, self._failed = file, False
+
+    def commit(self) -> None:
+        piece = self.text.getvalue()
+        self.text.seek(0)
+        self.text.truncate()
+        if not self._file:
+            sys.stdout.write(piece)
+            sys.stdout.flush()
+        elif not self._failed:
+            whole, rest = self._file.tell(), memoryview(piece.encode(errors="replace"))
+            try:
+                while rest:
+                    rest = rest[self._file.write(rest) :]
+            except OSError as error:
+                self._failed = True
+                self._file.truncate(whole)
+                raise OSError(error.errno, error.strerror, self._file.name) from None

@@ -8,10 +8,9 @@ from typing import NamedTuple
 from flocktrack import Estimate
 from flocktrack.frame import picture_size
 from flocktrack_service.exports import Clip, Format
-from flocktrack_toolkit.camera import Camera, is_camera
 from flocktrack_toolkit.errors import raise_all
 from flocktrack_toolkit.files import check_outputs
-from flocktrack_toolkit.footage import Footage, Shot, open_footage
+from flocktrack_toolkit.footage import Incident, Shot, open_source
 from flocktrack_toolkit.runner import Advance, ignore
 from flocktrack_toolkit.tracking.engines import Local, Remote, Server
 from flocktrack_toolkit.tracking.job import Job
@@ -26,6 +25,7 @@ class Summary(NamedTuple):
     tracker: str
     frames: int
     review: list[Stretch]
+    incidents: list[Incident]
 
 
 class Tracks(NamedTuple):
@@ -34,15 +34,8 @@ class Tracks(NamedTuple):
     frames: dict[int, Estimates]
     """`frames[120]["ball"]`"""
     review: list[Stretch]
-
-
-def open_source(source: str | Path) -> Footage:
-    """A video file, a folder of images, a camera's number or a camera's address."""
-    if isinstance(source, str) and is_camera(source) and (source[0] == "/" or not Path(source).exists()):
-        return Camera(source)
-    footage = open_footage(source, threads=0)
-    footage.name = str(source)
-    return footage
+    incidents: list[Incident]
+    """The frames that were damaged, missed or of another size."""
 
 
 def run(
@@ -52,7 +45,7 @@ def run(
     advance: Advance = ignore,
     on_frame: Callable[[int, Estimates], object] | None = None,
 ) -> Summary:
-    """Track and write. An error or Ctrl-C leaves the frames tracked so far in the `.partial` files."""
+    """Track and write. An error or Ctrl-C keeps what was tracked in `.partial` files, named in its notes."""
     footage, review, count = job.footage, Review(), 0
     earlier: dict[int, tuple[float | None, Estimates]] = {}
     recorder: Recorder | None = None
@@ -60,7 +53,7 @@ def run(
     def recorder_for(shot: Shot) -> Recorder:
         # Made at the first result, so that a job that cannot start leaves no files.
         clip = Clip(footage.name, job.ids, picture_size(shot.pixels), outputs.label)
-        opened = Recorder(outputs, clip, footage.rate, files)
+        opened = Recorder(outputs, clip, footage, files)
         files.callback(write_leftovers, opened)
         return opened
 
@@ -68,12 +61,20 @@ def run(
         for frame in sorted(earlier):
             opened.write_rows(frame, *earlier[frame])
 
+    def name_what_is_kept(_: object, error: BaseException | None, __: object) -> None:
+        if error and recorder:
+            for path in filter(Path.exists, recorder.unfinished.values()):
+                error.add_note(f"What was tracked is in {path}")
+
     with ExitStack() as files:
+        files.push(name_what_is_kept)
         with closing(job.follow_backwards(engine)) as followed:
             for shot, estimates in followed:
                 recorder = recorder or recorder_for(shot)
                 earlier[shot.frame] = shot.time_s, estimates
                 advance(1)
+        # The forward pass meets every incident, in order.
+        footage.incidents = []
         try:
             with closing(job.follow_forwards(engine)) as followed:
                 for shot, estimates in followed:
@@ -91,9 +92,10 @@ def run(
             # A camera has no other end.
             if not (footage.live and recorder):
                 raise
+        incidents = list(footage.incidents)
         if recorder:
-            recorder.more_frames = not footage.live and job.stop is not None and bool(footage.shot(job.stop))
-    return Summary(engine.tracker, count, review.stretches)
+            recorder.more_frames = not footage.live and job.stop is not None and footage.goes_on_to(job.stop)
+    return Summary(engine.tracker, count, review.stretches, incidents)
 
 
 def check(job: Job, outputs: Outputs, inputs: Iterable[Path] = ()) -> None:
@@ -119,6 +121,7 @@ def track(
     format: Format | str | None = None,
     video: str | Path | None = None,
     label: str = "object",
+    trust: str | Path | None = None,
 ) -> Tracks:
     """What `flocktrack track` does, as one call.
 
@@ -131,7 +134,7 @@ def track(
         marks = [Mark(start, id, box) for id, box in boxes.items()]
     else:
         marks = [Mark(*mark) for mark in boxes]
-    job = Job(open_source(source), marks, start, stop, backwards)
+    job = Job(open_source(source, trust), marks, start, stop, backwards)
     outputs = Outputs(
         Path(out) if out else None, Format(format) if format else None, Path(video) if video else None, label
     )
@@ -139,4 +142,4 @@ def track(
     check(job, outputs, inputs)
     frames: dict[int, Estimates] = {}
     summary = run(job, engine, outputs, on_frame=frames.__setitem__)
-    return Tracks(summary.tracker, frames, summary.review)
+    return Tracks(summary.tracker, frames, summary.review, summary.incidents)
