@@ -13,6 +13,7 @@ from flocktrack import Box
 from flocktrack_toolkit.tracking import open_source
 
 DETECT_EVERY = 30  # Frames.
+MISSES = 2  # A track ends when this many detections in a row do not confirm it.
 
 
 def detect(picture):
@@ -23,10 +24,14 @@ def detect(picture):
 
 
 group, new_ids = flocktrack.Group(), map(str, itertools.count(1))
-for frame, picture in enumerate(open_source(sys.argv[1])):
-    estimates = group.update(picture)
-    if frame % DETECT_EVERY:
+misses, last_frame, next_detection = {}, -1, 0
+for frame, _, picture in open_source(sys.argv[1]).read():
+    estimates = group.update(picture, skipped=frame - last_frame - 1)
+    last_frame = frame
+    if frame < next_detection:
         continue
+    next_detection = frame + DETECT_EVERY
+    misses = {id: count + 1 for id, count in misses.items()}
     unmatched = {id: estimate.box for id, estimate in estimates.items() if estimate.box}
     for box in detect(picture):
         overlap, id = max(((box.overlap(held), id) for id, held in unmatched.items()), default=(0, None))
@@ -37,6 +42,9 @@ for frame, picture in enumerate(open_source(sys.argv[1])):
             id = next(new_ids)
             print(f"frame {frame}: started {id}")
         group.put(id, picture, box)
-    for id in (id for id, estimate in estimates.items() if not estimate.box):
+        misses[id] = 0
+    # A tracker holds a false detection as firmly as a true one, so only the detector can end it.
+    for id in [id for id, count in misses.items() if count >= MISSES]:
         group.remove(id)
+        del misses[id]
         print(f"frame {frame}: ended {id}")

@@ -80,6 +80,13 @@ def test_detector_starts_a_track_and_then_corrects_it(example, clip):
     assert lines == ["frame 0: started 1", "frame 30: corrected 1", "frame 60: corrected 1"]
 
 
+def test_detector_ends_a_track_that_it_no_longer_confirms(example, tmp_path):
+    # The target loses its colour: the tracker can hold it, but the detector no longer sees it.
+    pictures = [picture[..., [1, 1, 1]] if frame > 5 else picture for frame, picture in enumerate(DEMO)]
+    lines = example("detector.py", write_images(tmp_path, pictures, "{}.bmp"))
+    assert lines == ["frame 0: started 1", "frame 60: ended 1"]
+
+
 def test_curl_gets_a_result_for_each_image(server_url, tmp_path):
     images = sorted(write_images(tmp_path, replace(DEMO, frames=5), "{}.jpg").iterdir())
     printed = subprocess.check_output([EXAMPLES / "curl.sh", server_url, FIRST, *images], text=True)
