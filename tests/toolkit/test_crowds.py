@@ -93,8 +93,8 @@ def test_a_crowd_is_scored_alone_and_together_from_one_decoding(command, tmp_pat
     twins = replace(WALK, targets=[Target(line((40, 35), (2, 0)), (32, 32))] * 2)
     starts = f"0,1,{text(twins.box(0))}\n19,2,{text(twins.box(19))}\n"
     write_crowd(tmp_path / "twins", rows(1, range(40)) + rows(2, range(40), scene=twins), starts, twins)
-    reads, read = [], Video.read
-    monkeypatch.setattr(Video, "read", lambda *arguments: reads.append(1) or read(*arguments))
+    reads, read = [], Video._events
+    monkeypatch.setattr(Video, "_events", lambda *arguments: reads.append(1) or read(*arguments))
     options = "--cache", "cache", "--json", "out.json", "--html", "out.html"
     ran = command("evaluate", "twins", "--tracker", "fot", "fot:placement=grid", *options)
     assert (ran.code, len(reads)) == (0, 1), ran.err
@@ -128,7 +128,7 @@ def test_crowds_and_lone_targets_are_scored_apart(command, tmp_path):
         ("1,-1,5,5,20,20\n", None, "line 41: id must be a whole number"),
         ("1,1,5,5,20,20\n", None, "line 41: id 1 has a box on frame 1 already"),
         ("1,2,5,5,0,20\n", None, "line 41: the box's size must be positive"),
-        ("1,2,5,#DIV/0!,20,20\n", None, "line 41: '#DIV/0!' is not a number"),
+        ("#DIV/0!,2,5,5,20,20\n", None, "line 41: '#DIV/0!' is not a number"),
         ("1,2,5,5\n", None, "line 41: .* this has 4 cells"),
         ("41,1,5,5,20,20\n", None, "needs 41 frames, but the footage ends sooner"),
         ("", "0,7,5,5,20,20\n", "line 2: id 7 has no label on frame 0"),

@@ -216,8 +216,7 @@ def _load_crowd(name: str, place: _Place, footage: Footage) -> Crowd:
     if starts_file.exists():
         starts = mot.read_starts(starts_file, labels)
     else:
-        height, width = next(iter(footage)).shape[:2]
-        if not (starts := mot.choose_starts(labels, width, height)):
+        if not (starts := mot.choose_starts(labels, *footage.size)):
             raise InvalidInput(f"nobody in {truth_file} is ever in plain view; give boxes in {starts_file}")
     people = []
     for id in natsorted(starts):

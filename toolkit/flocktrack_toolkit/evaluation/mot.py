@@ -1,7 +1,6 @@
 """Many labelled people in one video, as MOTChallenge ships them, and the box that each is followed from."""
 
 import configparser
-import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from flocktrack import MIN_SIDE, Box
 from flocktrack_toolkit.errors import InvalidInput, raise_all
-from flocktrack_toolkit.evaluation.groundtruth import _cells
+from flocktrack_toolkit.evaluation.groundtruth import _cells, _is_blank_or_comment
 from flocktrack_toolkit.files import number, read_text
 from flocktrack_toolkit.tracking.marks import read_marks
 
@@ -44,7 +43,10 @@ class Start(NamedTuple):
 
 def is_mot(path: Path) -> bool:
     """TLD names its file `gt.txt` too, and has four numbers in a row."""
-    return path.name == "gt.txt" and any(len(cells) >= _LEAST_COLUMNS for _, cells in _rows(path, most=1))
+    if path.name != "gt.txt":
+        return False
+    _, cells = next(_rows(path), (0, ()))
+    return len(cells) >= _LEAST_COLUMNS
 
 
 def read_labels(path: Path) -> Labels:
@@ -126,12 +128,12 @@ def as_arrays(
     return boxes, visibility
 
 
-def _rows(path: Path, most: int | None = None) -> Iterator[tuple[int, list[str]]]:
-    lines = enumerate(map(_cells, read_text(path).splitlines()), 1)
-    rows = (
-        (line, cells) for line, cells in lines if cells and not cells[0].lower().startswith(("#", "frame"))
-    )
-    return itertools.islice(rows, most)
+def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Without comments and a header."""
+    for line_number, line in enumerate(read_text(path).splitlines(), 1):
+        cells = _cells(line)
+        if cells and not _is_blank_or_comment(line, cells) and not cells[0].lower().startswith("frame"):
+            yield line_number, cells
 
 
 def _label(cells: list[str]) -> tuple[int, str, Label | None]:
