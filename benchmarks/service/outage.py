@@ -10,6 +10,7 @@ import httpx
 import typer
 
 from benchmarks.service.workload import Bookkeeper, Streamer, check_against_unbroken_run
+from flocktrack_service.stores.sqlite.schema import pragma
 from tests.service.clip import BOX, b64, jpeg, refusal
 from tests.service.forks import Nursery, Replica
 from tests.service.servers import Redis, fresh_store, wait_until
@@ -26,7 +27,7 @@ def sqlite_outage(url: str, fault: str) -> Iterator[None]:
             db.execute("BEGIN IMMEDIATE")
             yield
             return
-        db.execute(f"PRAGMA max_page_count = {STORE_MB * 1_000_000 // 4096}")
+        db.execute(f"PRAGMA max_page_count = {STORE_MB * 1_000_000 // pragma(db, 'page_size')}")
         db.execute("CREATE TABLE ballast (weight)")
         for size in (400_000, 40_000, 4000):
             with contextlib.suppress(sqlite3.OperationalError):

@@ -2,15 +2,17 @@
 
 import asyncio
 import logging
+import math
 import random
 import time
 from collections.abc import Callable
 from typing import Protocol
 
-from flocktrack_service.errors import ErrorCode, ServiceError, internal_error, unknown_session
+from flocktrack_service.errors import ErrorCode, ServiceError, internal_error, number_needed, unknown_session
 from flocktrack_service.protocol import SessionInfo
 from flocktrack_service.resources import Resources
 from flocktrack_service.session import Session
+from flocktrack_service.state import Summary
 from flocktrack_service.stores import Record
 
 log = logging.getLogger("flocktrack")
@@ -41,7 +43,10 @@ class Custody:
         self.stream: Stream | None = None
         self.dropped: ServiceError | None = None
         self.expires: float | None = None
-        self.last_used = time.monotonic()
+        self.in_doubt = False
+        """It was loaded from a save that was behind, and no caller has yet shown that it knows."""
+        self._ahead = False
+        self._loaded_at, self._changed_at = time.monotonic(), -math.inf
         self._resources = resources
         self._on_drop = on_drop
         self._revision = self._changes = self._saved_changes = self._nbytes = 0
@@ -58,7 +63,12 @@ class Custody:
     @property
     def idle(self) -> bool:
         """Whether it could leave memory with nothing lost and no one disturbed."""
-        return not (self.unsaved or self.stream or self.lock.locked())
+        return not (self.unsaved or self._ahead or self.stream or self.lock.locked())
+
+    @property
+    def busy(self) -> bool:
+        """Whether frames come faster than saves."""
+        return time.monotonic() - self._changed_at < self._resources.settings.save_interval
 
     @property
     def expires_soon(self) -> bool:
@@ -69,7 +79,27 @@ class Custody:
 
     def changed(self) -> None:
         self._changes += 1
-        self.last_used = time.monotonic()
+        self._changed_at = time.monotonic()
+
+    def expect(self, frame: int | None) -> None:
+        """Refuse a caller that has lost count, or that might have without knowing it."""
+        if frame is None and self.in_doubt:
+            raise number_needed(self.session.state.next_frame)
+        self.session.state.expect(frame)
+        if self.in_doubt:  # The store still says that it is behind, until `rest`.
+            self.in_doubt, self._ahead = False, True
+
+    async def run_ahead(self) -> None:
+        """Before answering frames that are saved only later, warn whoever loads it next. Hold the lock."""
+        if not self._ahead:
+            self._ahead = True
+            await self.save()
+
+    def rest(self) -> None:
+        """Let the next save take that warning back, unless a stream is open. Only between calls."""
+        if self._ahead and not self.stream:
+            self._ahead = False
+            self._changes += 1
 
     def info(self, saved: bool = False) -> SessionInfo:
         session = self.session
@@ -90,7 +120,9 @@ class Custody:
 
     def _record(self) -> Record:
         with self._resources.metrics.snapshot.time():
-            summary, state = self.info(saved=True).model_dump_json(), self.session.dump()
+            behind = self._ahead or self.in_doubt
+            summary = Summary(**dict(self.info(saved=True)), behind=behind).model_dump_json()
+            state = self.session.dump()
         expires = None if self.ttl is None else time.time() + self.ttl
         return Record(self.id, self.owner, self.epoch, self._revision, expires, summary, state)
 
@@ -159,10 +191,13 @@ class Custody:
             except Exception:
                 log.exception("internal error")
                 self.drop(internal_error())
-            if self.idle and time.monotonic() - self.last_used > settings.unload_after:
+            unused = time.monotonic() - max(self._loaded_at, self._changed_at)
+            if self.idle and unused > settings.unload_after:
                 self.unload()
 
     async def _tend(self) -> None:
+        if not (self.busy or self.lock.locked()):
+            self.rest()
         if self.unsaved or (self.stream and self.expires_soon):
             async with self.lock:
                 pending = await self.record(), self._changes, self.session.state.last_frame

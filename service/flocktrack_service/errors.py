@@ -46,6 +46,7 @@ class ErrorCode(StrEnum):
     TOO_MANY_SESSIONS = "too_many_sessions", 409
     TOO_LARGE = "too_large", 413, 1009
     INTERNAL_ERROR = "internal_error", 500, 1011
+    SESSION_DAMAGED = "session_damaged", 500, 1011
     OVERLOADED = "overloaded", 503, 1013
     STORE_UNAVAILABLE = "store_unavailable", 503, 1013
     STORE_FULL = "store_full", 503, 1013
@@ -98,6 +99,18 @@ REFUSALS = (FlocktrackError, ServiceError)
 
 def unknown_session() -> ServiceError:
     return ServiceError(ErrorCode.UNKNOWN_SESSION, "there is no such session; it may be deleted or expired")
+
+
+def damaged_session(cause: object) -> ServiceError:
+    return ServiceError(ErrorCode.SESSION_DAMAGED, f"the stored session is damaged ({cause}); delete it")
+
+
+def number_needed(saved_next_frame: int) -> ServiceError:
+    detail = (
+        f"the session was last saved before frame {saved_next_frame}, and later frames may be on another "
+        "server or lost in a crash; say which frame this is with `frame=`"
+    )
+    return ServiceError(ErrorCode.FRAME_MISMATCH, detail, next_frame=saved_next_frame)
 
 
 def internal_error() -> ServiceError:

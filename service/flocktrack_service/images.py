@@ -1,6 +1,7 @@
 """Bytes to pictures. The size is checked before anything large is allocated."""
 
 import io
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -8,10 +9,13 @@ import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image
 
-from flocktrack.errors import InvalidFrame
+from flocktrack.errors import FrameSizeChanged, InvalidFrame
 from flocktrack.frame import Picture
-from flocktrack_service.errors import ErrorCode, ServiceError
+from flocktrack_service.errors import REFUSALS, ErrorCode, ServiceError
 from flocktrack_service.protocol import Raw
+
+MAX_BYTES_PER_PIXEL = 16
+"""What decoding and tracking a picture take at their peak: two copies in 16-bit colour, and a margin."""
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF")
 _RAW_LAYOUTS = {  # sample type, channels, conversion to BGR
@@ -29,6 +33,8 @@ class Decoder:
     max_pixels: int
     colour: bool = True
     """Without it a JPEG's colour planes are never decoded, which saves a third of the time."""
+    size: tuple[int, int] | None = None
+    """That of earlier frames. A picture with more pixels is refused from its header."""
 
     def __call__(self, data: bytes, raw: Raw | None = None) -> Picture:
         """The picture as it is displayed: grey or BGR, 8 or 16 bits."""
@@ -36,12 +42,25 @@ class Decoder:
             return self._raw(data, raw)
         if not data:
             raise InvalidFrame("the frame is empty")
-        try:
-            height, width, colours, _ = simplejpeg.decode_jpeg_header(data, strict=False)
-        except (ValueError, KeyError):
+        header = _jpeg_header(data)
+        if header is None:
             return self._any_format(data)
+        width, height, colours = header
         self._check_size(width, height)
         return self._jpeg(data, self.colour and colours != "Gray")
+
+    def pixels(self, data: bytes, raw: Raw | None = None) -> int:
+        """How many the picture has, by its header alone. 0 if it will be refused before it is decoded."""
+        try:
+            width, height = (raw.width, raw.height) if raw else self._declared_size(data)
+            self._check_size(width, height)
+        except REFUSALS:
+            return 0
+        return width * height
+
+    def _declared_size(self, data: bytes) -> tuple[int, int]:
+        header = _jpeg_header(data)
+        return header[:2] if header else self._header(data).size
 
     def _jpeg(self, data: bytes, colour: bool, strict: bool = True) -> Picture:
         try:
@@ -57,6 +76,9 @@ class Decoder:
     def _check_size(self, width: int, height: int) -> None:
         if width * height > self.max_pixels:
             raise self._too_many_pixels(f"{width}x{height}")
+        if self.size and width * height > math.prod(self.size):
+            earlier = "x".join(map(str, self.size))
+            raise FrameSizeChanged(f"the picture is {width}x{height}, but earlier frames were {earlier}")
 
     def _too_many_pixels(self, size: str) -> ServiceError:
         detail = f"the picture is {size}; the limit is {self.max_pixels} pixels (max_pixels)"
@@ -75,14 +97,17 @@ class Decoder:
             return cv2.cvtColor(pixels, conversion)
         return pixels if channels > 1 else pixels[..., 0]
 
-    def _any_format(self, data: bytes) -> Picture:
+    def _header(self, data: bytes) -> Image.Image:
         # OpenCV keeps 16-bit colour and is faster, but only Pillow can read a header alone.
         try:
-            header = Image.open(io.BytesIO(data), formats=_FORMATS)
+            return Image.open(io.BytesIO(data), formats=_FORMATS)
         except (Image.DecompressionBombError, Image.DecompressionBombWarning):
             raise self._too_many_pixels("far too large") from None
         except Exception:  # Pillow's parsers raise many kinds on a damaged header.
             raise InvalidFrame("the frame is not a readable JPEG, PNG, WebP, BMP or TIFF image") from None
+
+    def _any_format(self, data: bytes) -> Picture:
+        header = self._header(data)
         self._check_size(*header.size)
         try:
             picture = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
@@ -91,6 +116,15 @@ class Decoder:
         if picture is None:
             raise InvalidFrame(f"the {header.format} image is damaged or cut off")
         return picture
+
+
+def _jpeg_header(data: bytes) -> tuple[int, int, str] | None:
+    """Width, height and colour space, if simplejpeg can read them."""
+    try:
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(data, strict=False)
+    except (ValueError, KeyError):
+        return None
+    return width, height, colours
 
 
 def _orientation(jpeg: bytes) -> object:

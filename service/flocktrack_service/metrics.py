@@ -37,6 +37,7 @@ class Metrics:
         self.streams = gauge("streams", "Open streams.")
         self.state_bytes = gauge("state_bytes", "Memory counted against max_state_mb.")
         self.buffer_bytes = gauge("buffer_bytes", "Memory counted against max_buffer_mb.")
+        self.work_bytes = gauge("work_bytes", "Memory counted against max_work_mb.")
 
     def count(self, reply: Reply) -> None:
         if not isinstance(reply, Result):

@@ -268,6 +268,7 @@ class CreatedSession(SessionInfo):
 
 class SessionPage(BaseModel):
     sessions: list[SessionInfo]
+    damaged: list[str] = Field(default_factory=list, description="The ids of those that cannot be described.")
     next: str | None = Field(description="Pass it as `after` for the next page. Null on the last.")
 
 

@@ -7,22 +7,36 @@ import hmac
 import logging
 import re
 import secrets
-import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from weakref import WeakValueDictionary
 
+from pydantic import ValidationError
+
 from flocktrack import MAX_OBJECT_BYTES
+from flocktrack.errors import InvalidSnapshot
 from flocktrack_service.custody import Custody
-from flocktrack_service.errors import REFUSALS, ErrorCode, ServiceError, unknown_session
+from flocktrack_service.errors import (
+    REFUSALS,
+    ErrorCode,
+    ServiceError,
+    damaged_session,
+    number_needed,
+    unknown_session,
+)
+from flocktrack_service.images import Decoder
 from flocktrack_service.protocol import CreatedSession, NewSession, Placement, SessionInfo, SessionPage
 from flocktrack_service.resources import Resources
 from flocktrack_service.session import Session
-from flocktrack_service.state import Receipt, pack, unpack
+from flocktrack_service.state import Receipt, Summary, pack, unpack
 from flocktrack_service.stores import Head
 
 log = logging.getLogger("flocktrack")
 
 _ID = re.compile("[0-9a-f]{32}")
+_PREFIX_LENGTH = 16
+_STATE_COPIES = 3
+"""How many are in memory at once while a session is packed or unpacked."""
+_LISTED_BYTES_PER_OBJECT = 2000
 
 
 class Registry:
@@ -35,40 +49,30 @@ class Registry:
         resources.metrics.loaded_sessions.set_function(lambda: len(self._loaded))
 
     async def create(self, request: NewSession, owner: str, idempotency_key: str | None) -> CreatedSession:
-        id, digest = secrets.token_hex(16), None
-        if idempotency_key is not None:
-            # The same key gives the same id on every replica, and the store's secret keeps it unguessable.
-            label = f"session:{owner}:{idempotency_key}".encode()
-            id = hmac.new(await self.resources.secret(), label, "sha256").hexdigest()[:32]
-            digest = await self.resources.compute(_digest, request)
-        async with self._lock(id):
-            if digest and (earlier := await self._created_earlier(id, owner, digest)):
-                return earlier
-            session, result = await self.resources.compute(
-                Session.create, request, self._settings, self.selectors
-            )
-            self._make_room(session.nbytes)
-            # An id can come back after a deletion, so its epochs start above any that it had before.
-            custody = self._custody(
-                session, id, owner, time.time_ns() // 1000, request.ttl or self._settings.ttl
-            )
-            created = CreatedSession(**dict(custody.info(saved=True)), result=result)
-            if digest:
-                session.state.receipt = Receipt(request_digest=digest, response=created)
-            record = await custody.record()
-            if not await self._ask(self._store.create, record, self._settings.max_sessions):
-                raise ServiceError(ErrorCode.OWNERSHIP_MOVED, "another replica is creating it; try again")
-            session.saved_frame = session.state.last_frame
-            self._admit(custody, record.expires)
-        log.info("session created", extra={"session": id[:8], "owner": owner, "tracker": created.tracker})
-        return created
+        if idempotency_key is None:
+            return await self._create(request, owner, secrets.token_hex(_PREFIX_LENGTH // 2), None)
+        # A key gives the same start of an id on every replica. The store's secret keeps it unguessable.
+        label = f"session:{owner}:{idempotency_key}".encode()
+        prefix = hmac.new(await self.resources.secret(), label, "sha256").hexdigest()[:_PREFIX_LENGTH]
+        digest = await self.resources.compute(_digest, request)
+        async with self._locks.setdefault(prefix, asyncio.Lock()):
+            earlier = await self._created_earlier(prefix, owner, digest)
+            return earlier or await self._create(request, owner, prefix, digest)
 
     @contextlib.asynccontextmanager
-    async def writing(self, id: str, owner: str) -> AsyncIterator[Custody]:
-        """Hold the session's lock, having taken it over if this replica did not own it."""
+    async def writing(self, id: str, owner: str, numbered: bool) -> AsyncIterator[Custody]:
+        """Hold the session's lock, having taken it over if this replica did not own it.
+
+        Taking over from a save that is behind undoes frames, so only a caller that counts them may.
+        """
         async with self._lock(id):
-            _, current = await self._look_up(id, owner)
-            custody = current or await self._take_over(id, owner)
+            head, custody = await self._look_up(id, owner)
+            if custody is None:
+                summary = _summary(head.summary)
+                if summary.behind and not numbered:
+                    raise number_needed(summary.next_frame)
+                async with self._room_for_state(head):
+                    custody = await self._take_over(id, owner)
             if custody.expires_soon:
                 await custody.save()
             try:
@@ -82,18 +86,20 @@ class Registry:
     async def inspect(self, id: str, owner: str) -> SessionInfo:
         async with self._lock(id):
             head, custody = await self._look_up(id, owner)
-            return custody.info() if custody else SessionInfo.model_validate_json(head.summary)
+            return custody.info() if custody else _summary(head.summary)
 
     async def export(self, id: str, owner: str, frame: int | None) -> bytes:
         async with self._lock(id):
-            _, custody = await self._look_up(id, owner)
-            if custody:
-                data: bytes | None = await self.resources.compute(custody.session.dump)
-            else:
-                data = await self._ask(self._store.read, id, owner)
-        if data is None:
-            raise unknown_session()
-        return await self.resources.compute(_exported, data, frame)
+            head, custody = await self._look_up(id, owner)
+            async with self._room_for_state(head):
+                if custody:
+                    data: bytes | None = await self.resources.compute(custody.session.dump)
+                else:
+                    data = await self._ask(self._store.read, id, owner)
+                if data is None:
+                    raise unknown_session()
+                with _as_stored():
+                    return await self.resources.compute(_exported, data, frame)
 
     async def delete(self, id: str, owner: str) -> None:
         async with self._lock(id):
@@ -105,9 +111,10 @@ class Registry:
 
     async def page(self, owner: str, after: str, limit: int) -> SessionPage:
         """Sessions as they were last saved."""
-        heads = await self._ask(self._store.page, owner, after, limit + 1)
-        sessions = [SessionInfo.model_validate_json(head.summary) for head in heads[:limit]]
-        return SessionPage(sessions=sessions, next=sessions[-1].id if len(heads) > limit else None)
+        nbytes = limit * self._settings.max_objects * _LISTED_BYTES_PER_OBJECT
+        async with self.resources.workspace.holding(nbytes):
+            heads = await self._ask(self._store.page, owner, after, limit + 1)
+            return await self.resources.compute(_page, heads, limit)
 
     def make_room_for(self, custody: Custody, put: Sequence[Placement]) -> None:
         """Refuse new objects that might not fit in memory. Corrections always fit."""
@@ -124,6 +131,7 @@ class Registry:
 
         async def put_away(custody: Custody) -> None:
             async with custody.lock:
+                custody.rest()
                 if custody.unsaved and not custody.dropped:
                     with contextlib.suppress(ServiceError):
                         await custody.save()
@@ -135,6 +143,34 @@ class Registry:
         if not _ID.fullmatch(id):
             raise unknown_session()
         return self._locks.setdefault(id, asyncio.Lock())
+
+    async def _create(
+        self, request: NewSession, owner: str, prefix: str, digest: str | None
+    ) -> CreatedSession:
+        # The rest is random, so that no id comes back after a deletion, and with it the old tokens.
+        id = prefix + secrets.token_hex(_PREFIX_LENGTH // 2)
+        resources = self.resources
+        if request.snapshot is None:
+            room = resources.room_for_pictures(
+                Decoder(self._settings.max_pixels), request.objects, request.image
+            )
+        else:
+            room = resources.workspace.holding(_STATE_COPIES * len(request.snapshot))
+        async with room:
+            session, result = await resources.compute(Session.create, request, self._settings, self.selectors)
+        self._make_room(session.nbytes)
+        custody = self._custody(session, id, owner, 1, request.ttl or self._settings.ttl)
+        created = CreatedSession(**dict(custody.info(saved=True)), result=result)
+        if digest:
+            session.state.receipt = Receipt(request_digest=digest, response=created)
+        async with custody.lock:
+            record = await custody.record()
+            if not await self._ask(self._store.create, record, self._settings.max_sessions, prefix):
+                raise ServiceError(ErrorCode.OWNERSHIP_MOVED, "another replica is creating it; try again")
+            session.saved_frame = session.state.last_frame
+            self._admit(custody, record.expires)
+        log.info("session created", extra={"session": id[:8], "owner": owner, "tracker": created.tracker})
+        return created
 
     async def _look_up(self, id: str, owner: str) -> tuple[Head, Custody | None]:
         """The stored record's head, and the session in memory unless another replica has had it since."""
@@ -154,26 +190,38 @@ class Registry:
         record = await self._ask(self._store.take, id, owner)
         if record is None:
             raise unknown_session()
-        session = await self.resources.compute(Session.restore, record.state, self._settings)
+        with _as_stored():
+            session = await self.resources.compute(Session.restore, record.state, self._settings)
         self._make_room(session.nbytes)
-        ttl = SessionInfo.model_validate_json(record.summary).ttl
-        return self._admit(self._custody(session, id, owner, record.epoch, ttl), record.expires)
+        summary = _summary(record.summary)
+        custody = self._custody(session, id, owner, record.epoch, summary.ttl)
+        custody.in_doubt = summary.behind
+        return self._admit(custody, record.expires)
 
-    async def _created_earlier(self, id: str, owner: str, digest: str) -> CreatedSession | None:
-        data = await self._ask(self._store.read, id, owner)
-        if data is None:
+    async def _created_earlier(self, prefix: str, owner: str, digest: str) -> CreatedSession | None:
+        heads = await self._ask(self._store.page, owner, prefix, 1)
+        if not heads or not heads[0].id.startswith(prefix):
             return None
-        state, _ = await self.resources.compute(unpack, data)
+        async with self._room_for_state(heads[0]):
+            data = await self._ask(self._store.read, heads[0].id, owner)
+            if data is None:
+                return None
+            with _as_stored():
+                state, _ = await self.resources.compute(unpack, data)
         if state.receipt is None or state.receipt.request_digest != digest:
             raise ServiceError(ErrorCode.IDEMPOTENCY_MISMATCH, "this Idempotency-Key came with another body")
         return state.receipt.response
+
+    def _room_for_state(self, head: Head) -> contextlib.AbstractAsyncContextManager[None]:
+        """Wait for the memory to pack or unpack a stored session."""
+        summary = _readable(head.summary)
+        objects = len(summary.objects) if summary else self._settings.max_objects
+        return self.resources.workspace.holding(_STATE_COPIES * MAX_OBJECT_BYTES * objects)
 
     def _custody(self, session: Session, id: str, owner: str, epoch: int, ttl: float | None) -> Custody:
         return Custody(session, id, owner, epoch, ttl, self._lock(id), self.resources, self._forget)
 
     def _admit(self, custody: Custody, expires: float | None) -> Custody:
-        if stale := self._loaded.get(custody.id):
-            stale.drop(unknown_session())
         self._loaded[custody.id] = custody
         custody.expires = expires
         custody.start()
@@ -191,6 +239,37 @@ class Registry:
                 break
             idle.unload()
         states.check(nbytes)
+
+
+def _readable(summary: str) -> Summary | None:
+    try:
+        return Summary.model_validate_json(summary)
+    except ValidationError:
+        return None
+
+
+def _summary(text: str) -> Summary:
+    if summary := _readable(text):
+        return summary
+    raise damaged_session("its summary cannot be read, though its snapshot may still be exported")
+
+
+def _page(heads: Sequence[Head], limit: int) -> SessionPage:
+    summaries = {head.id: _readable(head.summary) for head in heads[:limit]}
+    return SessionPage(
+        sessions=[summary for summary in summaries.values() if summary],
+        damaged=[id for id, summary in summaries.items() if not summary],
+        next=heads[limit - 1].id if len(heads) > limit else None,
+    )
+
+
+@contextlib.contextmanager
+def _as_stored() -> Iterator[None]:
+    """A state from the store that does not unpack is no fault of the request."""
+    try:
+        yield
+    except InvalidSnapshot as error:
+        raise damaged_session(error) from None
 
 
 def _digest(request: NewSession) -> str:

@@ -1,22 +1,24 @@
 """What all sessions of a replica share: threads, the store, and budgets."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
 from time import perf_counter
 from typing import TypeVar, TypeVarTuple
 
 from flocktrack.frame import Picture
 from flocktrack_service.errors import ErrorCode, ServiceError
-from flocktrack_service.images import Decoder
+from flocktrack_service.images import MAX_BYTES_PER_PIXEL, Decoder
 from flocktrack_service.metrics import Metrics
-from flocktrack_service.protocol import FrameHeader, Raw
+from flocktrack_service.protocol import FrameHeader, Placement, Raw
 from flocktrack_service.saver import Saver
 from flocktrack_service.session import Outcome, Session
 from flocktrack_service.settings import MB, Settings
 from flocktrack_service.stores import open_store
 from flocktrack_service.stores.base import TIMEOUT, unavailable
+from flocktrack_service.workspace import Workspace
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -39,9 +41,12 @@ class Budget:
         if not self.fits(amount):
             raise ServiceError(ErrorCode.OVERLOADED, self._detail)
 
-    @contextmanager
-    def holding(self, amount: int = 1) -> Iterator[None]:
+    def holding(self, amount: int = 1) -> AbstractContextManager[None]:
         self.check(amount)
+        return self.counting(amount)
+
+    @contextmanager
+    def counting(self, amount: int) -> Iterator[None]:
         self.used += amount
         try:
             yield
@@ -55,6 +60,7 @@ class Resources:
         self.store = open_store(settings.store, int(settings.max_store_mb * MB))
         self.states = Budget("max_state_mb", settings.max_state_mb, MB)
         self.buffers = Budget("max_buffer_mb", settings.max_buffer_mb, MB)
+        self.workspace = Workspace(int(settings.max_work_mb * MB))
         self.streams = Budget("max_streams", settings.max_streams)
         self.requests = Budget("max_requests", settings.max_requests)
         # More threads than cores, so that heavy sessions share the cores and block no one.
@@ -68,10 +74,25 @@ class Resources:
         self.metrics.streams.set_function(lambda: self.streams.used)
         self.metrics.state_bytes.set_function(lambda: self.states.used)
         self.metrics.buffer_bytes.set_function(lambda: self.buffers.used)
+        self.metrics.work_bytes.set_function(lambda: self.workspace.used)
 
     def compute(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> "asyncio.Future[T]":
         """Run decoding, tracking or other heavy work off the event loop."""
         return asyncio.get_running_loop().run_in_executor(self.workers, work, *arguments)
+
+    @asynccontextmanager
+    async def room_for_pictures(
+        self, decoder: Decoder, put: Sequence[Placement], frame: bytes | None = None, raw: Raw | None = None
+    ) -> AsyncIterator[None]:
+        """Wait for the memory to decode and track a frame and the pictures of its edits."""
+        images: list[tuple[bytes, Raw | None]] = [] if frame is None else [(frame, raw)]
+        images += {(placement.image, None) for placement in put if placement.image}
+        if decoder.size:
+            pixels = len(images) * math.prod(decoder.size)
+        else:
+            pixels = await self.compute(lambda: sum(decoder.pixels(*image) for image in images))
+        async with self.workspace.holding(pixels * MAX_BYTES_PER_PIXEL):
+            yield
 
     async def ask_store(self, call: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         """Run one of the store's methods on its own threads, so that a slow store holds up no tracking."""

@@ -53,7 +53,6 @@ class Session:
         self.group = group
         self.state = state
         self.saved_frame = state.last_frame
-        self.decode = Decoder(settings.max_pixels, group.needs_colour)
         self._settings = settings
 
     @classmethod
@@ -90,6 +89,10 @@ class Session:
 
     def dump(self) -> bytes:
         return pack(self.state, self.group.snapshot())
+
+    @property
+    def decode(self) -> Decoder:
+        return Decoder(self._settings.max_pixels, self.group.needs_colour, self.group.picture_size)
 
     @property
     def nbytes(self) -> int:

@@ -55,6 +55,9 @@ class Settings(BaseSettings):
     max_requests: int = Field(500, ge=1, description="Limit on REST calls in progress.")
     max_state_mb: float = Field(2000, gt=0, description="Limit on the memory of all loaded sessions.")
     max_buffer_mb: float = Field(1000, gt=0, description="Limit on the memory of waiting frames and bodies.")
+    max_work_mb: float = Field(
+        1000, gt=0, description="Limit on the memory of work on pictures and snapshots."
+    )
     max_store_mb: float = Field(20_000, gt=0, description="Limit on the SQLite file's size.")
 
     @property

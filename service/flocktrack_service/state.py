@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from flocktrack import MAX_SKIPPED
 from flocktrack.errors import InvalidSnapshot, first_problem
 from flocktrack_service.errors import ErrorCode, ServiceError
-from flocktrack_service.protocol import MAX_FRAME_NUMBER, CreatedSession, ObjectId, TrackedObject
+from flocktrack_service.protocol import MAX_FRAME_NUMBER, CreatedSession, ObjectId, SessionInfo, TrackedObject
 
 FORMAT_VERSION = 1
 
@@ -24,6 +24,13 @@ class Receipt(BaseModel):
 
     request_digest: str
     response: CreatedSession
+
+
+class Summary(SessionInfo):
+    """What is stored beside the state, and read without loading the session."""
+
+    behind: bool = False
+    """The replica that saved it may have answered later frames."""
 
 
 class State(BaseModel):

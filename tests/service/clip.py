@@ -9,7 +9,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 import flocktrack
-from flocktrack.scenes import Scene, Target, orbit
+from flocktrack.scenes import Scene, Target, during, line, orbit
 
 SCENE = Scene(
     40,
@@ -23,6 +23,14 @@ SCENE = Scene(
 """It ends where it began, so it can be played in a loop."""
 PICTURES = list(SCENE)
 BOX = list(SCENE.box())
+LEAVING = Scene(30, [Target(during(range(12), line((50, 60), (3, 1)), None), (40, 40))], size=(200, 144))
+"""A target that moves and then is gone, so that every field of an estimate has its turn."""
+
+
+def library_estimates(tracker):
+    group = flocktrack.Group(tracker)
+    first, *rest = LEAVING
+    return [group.put("1", first, LEAVING.box()), *(group.update(picture)["1"] for picture in rest)]
 
 
 def encoded(picture, suffix=".jpg"):

@@ -87,6 +87,20 @@ def test_a_token_ends_with_its_time_or_its_key(locked, start_server, monkeypatch
     assert "expired" in locked.http.get(path, headers=bearer(token)).json()["detail"]
 
 
+def test_a_token_ends_with_its_session_though_the_same_creation_comes_again(store_url, start_server):
+    server, creation = (
+        start_server(store_url, api_keys=KEYS),
+        bearer("first-secret") | {"Idempotency-Key": "k"},
+    )
+    path = new_session(server, creation)
+    token = bearer(server.http.post(f"{path}/tokens", headers=creation).json()["token"])
+    server.http.delete(path, headers=creation).raise_for_status()
+    successor = new_session(server, creation)
+    assert new_session(server, creation) == successor
+    assert refusal(server.http.get(successor, headers=token)) == (401, "unauthorised")
+    assert refusal(server.http.get(path, headers=token)) == (404, "unknown_session")
+
+
 def test_a_wrong_key_is_not_retried(locked):
     with Client(locked.url, api_key="wrong", timeout=600) as client, pytest.raises(ServiceError) as raised:
         client.create()

@@ -12,7 +12,7 @@ def test_a_session_routed_away_and_back_is_never_served_stale(store_url, start_s
     assert b.http.get(path).json()["next_frame"] == 1
     b.http.get(f"{path}/snapshot").raise_for_status()
     assert a.http.get(path).json()["next_frame"] == 3, "a read takes nothing over"
-    b.http.put(f"{path}/objects/new", json={"box": BOX}).raise_for_status()
+    b.http.put(f"{path}/objects/new?frame=1", json={"box": BOX}).raise_for_status()
     info = a.http.get(path).json()
     assert (info["next_frame"], len(info["objects"])) == (1, 2)
     assert len(send_frames(a, path, [1])[0]["objects"]) == 2

@@ -70,7 +70,7 @@ def test_ended_sessions_leave_nothing_behind(start_server):
             with client.create("fot", boxes=[BOX]) as session:
                 next(session.stream(JPEGS))
     server.http.get("/readyz")
-    gauges = ("loaded_sessions", "stored_sessions", "streams", "state_bytes", "buffer_bytes")
+    gauges = ("loaded_sessions", "stored_sessions", "streams", "state_bytes", "buffer_bytes", "work_bytes")
     wait_until(lambda: not any(map(server.metric, gauges)))
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import flocktrack
 from flocktrack_service.client import Client
-from tests.service.clip import SCENE, jpeg, refusal, send_frames
+from tests.service.clip import SCENE, Socket, jpeg, refusal, send_frames
 from tests.service.samples import FOLDER, FRAMES
 
 SAMPLES = sorted(FOLDER.glob("*/*.db.xz"))
@@ -33,6 +33,8 @@ def test_a_session_stored_by_any_release_goes_on_tracking(sample, serve_sample, 
     assert (f"{stored['tracker']}.db.xz", stored["next_frame"]) == (sample.name, FRAMES)
     [kept_reply] = send_frames(server, f"/sessions/{stored['id']}", [FRAMES - 1])
     assert kept_reply["objects"] == stored["objects"][:2]
+    with Socket(server, f"/sessions/{stored['id']}", f"after={FRAMES - 2}") as socket:
+        assert socket.receive() == kept_reply
     with Client(server.url) as client:
         result = client.open(stored["id"]).track(jpeg(FRAMES))
     assert result["tracked"].box.overlap(flocktrack.Box(*stored["objects"][0]["box"])) > 0.5

@@ -11,6 +11,7 @@ import pytest
 from flocktrack_service.errors import ServiceError
 from flocktrack_service.saver import Saver
 from flocktrack_service.stores import Record, open_store
+from flocktrack_service.stores.sqlite.schema import connect, pragma
 
 RECORD = Record(
     "a", "ann", epoch=1_800_000_000_000_001, revision=1, expires=None, summary="{}", state=b"\0\xff"
@@ -39,6 +40,15 @@ def test_rivals_never_get_the_same_epoch(store):
     store.create(RECORD, quota=9)
     with ThreadPoolExecutor(4) as pool:
         assert len(set(pool.map(lambda _: store.take("a", "ann").epoch, range(20)))) == 20
+
+
+def test_of_rivals_for_one_prefix_only_one_creates(store):
+    rivals = [RECORD._replace(id=f"key{n}") for n in range(8)]
+    store.create(RECORD._replace(id="key", expires=1.0), quota=9)
+    store.create(RECORD._replace(id="key9", owner="bob"), quota=9)
+    with ThreadPoolExecutor(4) as pool:
+        assert sum(pool.map(lambda record: store.create(record, 9, "key"), rivals)) == 1
+    assert store.create(RECORD._replace(id="kex0"), 9, "kex")
 
 
 def test_a_late_older_save_is_ignored(store):
@@ -109,6 +119,12 @@ def test_a_full_quota_evicts_nothing_and_counts_only_the_owners_living_sessions(
 def test_replicas_share_one_secret(store, store_url):
     assert store.secret() == open_store(store_url, 10**8).secret()
     assert len(store.secret()) == 32
+
+
+def test_sqlite_syncs_through_the_drives_cache(tmp_path):
+    db = connect(tmp_path / "sessions.db")
+    assert (pragma(db, "synchronous"), pragma(db, "fullfsync")) == (2, 1)
+    db.close()
 
 
 def test_the_sqlite_file_is_private_and_a_newer_one_is_left_alone(tmp_path):

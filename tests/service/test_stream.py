@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from flocktrack_service.api.backlog import Arrival, Backlog
+from flocktrack_service.images import MAX_BYTES_PER_PIXEL
 from flocktrack_service.protocol import FrameHeader
 from flocktrack_service.resources import Budget
 from tests.service.clip import (
@@ -204,6 +205,6 @@ def test_a_client_that_never_reads_is_held_back_and_disturbs_no_one(start_server
 
         wait_until(has_stopped)
         assert seen[-1] < 1500
-        assert server.metric("buffer_bytes") < 5000
+        assert server.metric("buffer_bytes") < 10 * (len(tiny) + 64 + 64 * MAX_BYTES_PER_PIXEL)
         with Socket(server, path) as successor:
             assert successor.first["next_frame"] >= seen[-1]

@@ -1,12 +1,13 @@
 """Short forms of the trials in benchmarks/service. Each raises if a promise is broken."""
 
 import signal
+import subprocess
 import sys
 
 import httpx
 import pytest
 
-from benchmarks.service import fuzz, kills, outage, replicas
+from benchmarks.service import full_disk, fuzz, kills, outage, replicas
 from flocktrack_service.client import Client
 from tests.service.clip import BOX, JPEGS, Socket, jpeg
 from tests.service.forks import Replica
@@ -21,6 +22,12 @@ def test_killing_the_server_loses_nothing_and_changes_no_result(nursery, store):
 @pytest.mark.parametrize("store", ["sqlite", "redis"])
 def test_a_failing_store_is_reported_and_outlived(nursery, store, fault):
     assert "nothing false" in outage.trial(nursery, store, fault, seconds=0.3)
+
+
+def test_a_full_disk_is_cured_by_deleting_sessions():
+    if sys.platform != "linux" or subprocess.run([*full_disk.OWN_MOUNTS, "true"]).returncode:
+        pytest.skip("a small volume needs Linux's user namespaces")
+    assert "all were deleted" in full_disk.trial(megabytes=16)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the replicas need the loopback addresses 127.0.0.2 to 4")

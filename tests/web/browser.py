@@ -39,7 +39,8 @@ class Playground:
         page.set_default_timeout(PATIENCE_MS)
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(url)
-        page.select_option("#tracker", tracker)
+        if tracker:
+            page.select_option("#tracker", tracker)
 
     def open_file(self, path, speed="Max"):
         self.page.set_input_files("#file", path)

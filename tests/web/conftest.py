@@ -41,19 +41,27 @@ def browser(tmp_path_factory, camera_scene):
 
 
 @pytest.fixture
-def visit(browser, server):
-    """Opens the playground. A test fails if a script throws, or if anything is loaded from elsewhere."""
+def watched_page(browser):
+    """Makes a page for a server. A test fails if a script throws, or if anything is loaded from elsewhere."""
     pages, faults = [], []
 
-    def open_page(url=server.url, **options):
+    def open_page(url, **options):
         page = browser.new_page(**{"viewport": {"width": 900, "height": 640}} | options)
         pages.append(page)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda request: url in request.url or faults.append(request.url))
-        return Playground(page, url)
+        return page
 
     yield open_page
     for page in pages:
         page.context.close()
     assert not faults
+
+
+@pytest.fixture
+def visit(watched_page, server):
+    """Opens the playground."""
+    return lambda url=server.url, tracker="fot", **options: Playground(
+        watched_page(url, **options), url, tracker
+    )

@@ -1,13 +1,14 @@
 """flocktrack.js, as another page would use it."""
 
-import base64
-
 import cv2
 import pytest
 
 from flocktrack import Box
 from flocktrack.scenes import Scene, Target, line
 from flocktrack_service.client import Client
+from flocktrack_service.protocol import TrackedObject
+from flocktrack_service.session import Session
+from tests.service.clip import LEAVING, b64, encoded, library_estimates
 from tests.service.forks import Replica
 from tests.service.servers import Relay, ThreadServer, wait_until
 
@@ -16,7 +17,8 @@ JPEGS = [cv2.imencode(".jpg", picture)[1].tobytes() for picture in SCENE]
 BOX = list(SCENE.box())
 SET_UP = """async ([files, box]) => {
     Object.assign(window, await import("/web/flocktrack.js"));
-    window.jpegs = files.map((file) => Uint8Array.from(atob(file), (c) => c.charCodeAt()));
+    window.bytes = (file) => Uint8Array.from(atob(file), (c) => c.charCodeAt());
+    window.jpegs = files.map(bytes);
     window.outcome = (reply) => reply.catch(({ code, frame }) => ({ code, frame }));
     window.start = async (options) => {
         window.session = await new Client().create({ tracker: "fot", objects: [{ id: "ball", box }] });
@@ -32,7 +34,7 @@ def page_at(browser):
 
         def go(url):
             page.goto(f"{url}/healthz")
-            page.evaluate(SET_UP, [[base64.b64encode(jpeg).decode() for jpeg in JPEGS], BOX])
+            page.evaluate(SET_UP, [[b64(jpeg) for jpeg in JPEGS], BOX])
             return page
 
         yield go
@@ -93,6 +95,26 @@ def test_a_stream_that_is_ended_for_good_says_why(page_at, server, ending, code)
     page = page_at(server.url)
     page.evaluate(f"async () => {{ await start(); await send(0, 1); await {ending}; }}")
     assert page.evaluate("send(1, 2)")[0]["code"] == code
+
+
+def test_a_fault_in_the_server_ends_a_stream_for_good(page_at, server, monkeypatch):
+    page, tries = page_at(server.url), []
+    monkeypatch.setattr(Session, "track", lambda *_: tries.append(1) or 1 / 0)
+    outcomes = page.evaluate("start({ timeout: 20 }).then(() => send(0, 1))")
+    assert (outcomes[0]["code"], len(tries)) == ("internal_error", 1)
+
+
+def test_a_page_gets_the_estimates_that_hybrid_gives_in_the_library(page_at, server, real_weights):
+    results = page_at(server.url).evaluate(
+        """async ([files, box]) => {
+            const stream = (await new Client().create({ objects: [{ box }] })).stream({ timeout: 120 });
+            return Promise.all(files.map((file) => stream.send(bytes(file))));
+        }""",
+        [[b64(encoded(picture, ".png")) for picture in LEAVING], list(LEAVING.box())],
+    )
+    assert [result["objects"] for result in results] == [
+        [TrackedObject.of("1", estimate).model_dump(mode="json")] for estimate in library_estimates("hybrid")
+    ]
 
 
 def test_a_lossless_stream_gives_up_after_its_timeout(page_at, nursery, store):

@@ -83,6 +83,18 @@ def test_a_drawn_box_is_followed_shown_on_its_own_frame_and_exported_in_every_fo
     wait_until(lambda: len(server.http.get("/sessions").json()["sessions"]) == before - 1)
 
 
+def test_with_weights_the_page_follows_a_box_with_hybrid(real_weights, visit, clip, server):
+    playground = visit(tracker=None)
+    expect(playground.page.locator("#tracker")).to_have_value("hybrid")
+    playground.open_file(clip)
+    playground.draw(SCENE.box())
+    playground.play_to_end()
+    rows = playground.rows()
+    assert [row["status"] for row in rows] == ["tracking"] * 30
+    assert min(box_of(row).overlap(SCENE.box(frame)) for frame, row in enumerate(rows)) > 0.7
+    assert "hybrid" in [info["tracker"] for info in server.http.get("/sessions").json()["sessions"]]
+
+
 def test_edits_on_any_frame_reach_the_export_and_the_python_sample(visit, clip, monkeypatch):
     playground = visit()
     playground.open_file(clip)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from flocktrack_service import protocol
-from flocktrack_service.api.guard import reading
+from flocktrack_service.api.bodies import reading
 from flocktrack_service.api.problems import parse
 from flocktrack_service.api.schema import file_body
 from flocktrack_service.errors import ErrorCode, ServiceError, too_large
@@ -19,6 +19,8 @@ from flocktrack_service.resources import Resources
 router = APIRouter(tags=["service"])
 
 _MAX_LINE_BYTES = 1_000_000
+_WORKING_COPIES = 10
+"""Memory for the result and what it is made from, as a multiple of the body."""
 _TEXT = {"schema": {"type": "string"}}
 
 
@@ -41,7 +43,10 @@ async def export_results(request: Request, query: Annotated[ExportQuery, Query()
     """Turn results into CSV, JSON Lines, MOTChallenge or CVAT for video."""
     resources: Resources = request.app.state.registry.resources
     limit = resources.settings.max_header_bytes
-    async with reading(request, resources.buffers, limit, "twice max_frame_bytes") as body:
+    async with (
+        reading(request, resources.buffers, limit, "twice max_frame_bytes") as body,
+        resources.workspace.holding(_WORKING_COPIES * len(body)),
+    ):
         text = await resources.compute(_exported, body, query)
     disposition = {"Content-Disposition": f'attachment; filename="tracks{query.format.suffix}"'}
     return Response(text, headers=disposition, media_type=query.format.media_type)

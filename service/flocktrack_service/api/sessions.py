@@ -11,7 +11,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from flocktrack_service import protocol
 from flocktrack_service.api.access import Access
-from flocktrack_service.api.guard import reading
+from flocktrack_service.api.bodies import reading
 from flocktrack_service.api.problems import Model, parse
 from flocktrack_service.api.schema import BINARY, file_body, json_body
 from flocktrack_service.custody import Custody
@@ -29,6 +29,8 @@ from flocktrack_service.protocol import (
     Token,
 )
 from flocktrack_service.registry import Registry
+from flocktrack_service.resources import Resources
+from flocktrack_service.session import Outcome
 
 router = APIRouter(prefix="/sessions", tags=["sessions"])
 
@@ -101,19 +103,13 @@ async def track_frame(request: Request, id: str, query: Annotated[FrameQuery, Qu
     limit = resources.settings.max_frame_bytes
     async with (
         reading(request, resources.buffers, limit, "max_frame_bytes") as image,
-        _writing(request, id) as custody,
+        _writing(request, id, query) as custody,
     ):
         session = custody.session
         if query.frame is not None and query.frame in session.state.replies:
             reply, text, _ = session.replay(query.frame)
         else:
-            session.state.expect(query.frame)
-            header = FrameHeader(timestamp=query.timestamp, skipped=query.skipped, explain=query.explain)
-            picture = partial(resources.decode, session.decode, image)
-            reply, text, must_save = await resources.compute(resources.track, session, header, picture)
-            custody.changed()
-            if must_save:
-                await custody.save()
+            reply, text, _ = await _track(resources, custody, query, image)
         if isinstance(reply, Result):
             return Response(text, media_type="application/json")
         raise ServiceError(reply.code, reply.detail, reply.frame, session.state.next_frame, reply.saved_frame)
@@ -148,22 +144,40 @@ async def create_token(request: Request, id: str) -> Token:
         return await access.token(key, id, new.ttl)
 
 
+async def _track(resources: Resources, custody: Custody, query: FrameQuery, image: bytes) -> Outcome:
+    session = custody.session
+    custody.expect(query.frame)
+    # Saving a lone frame costs no more than the warning, and any replica can then number the next.
+    save_at_once = query.frame is None and not custody.busy
+    if not save_at_once:
+        await custody.run_ahead()
+    header = FrameHeader(timestamp=query.timestamp, skipped=query.skipped, explain=query.explain)
+    picture = partial(resources.decode, session.decode, image)
+    async with resources.room_for_pictures(session.decode, (), image):
+        outcome = await resources.compute(resources.track, session, header, picture)
+    custody.changed()
+    if save_at_once or outcome.must_save:
+        await custody.save()
+    return outcome
+
+
 async def _edit(
     request: Request, id: str, query: Position, put: list[Placement], remove: list[str]
 ) -> SessionInfo:
     registry = _registry(request)
-    async with _writing(request, id) as custody:
-        custody.session.state.expect(query.frame)
+    async with _writing(request, id, query) as custody:
+        custody.expect(query.frame)
         registry.make_room_for(custody, put)
-        await registry.resources.compute(custody.session.edit, put, remove)
+        async with registry.resources.room_for_pictures(custody.session.decode, put):
+            await registry.resources.compute(custody.session.edit, put, remove)
         custody.changed()
         await custody.save()
         return custody.info()
 
 
 @asynccontextmanager
-async def _writing(request: Request, id: str) -> AsyncIterator[Custody]:
-    async with _registry(request).writing(id, _owner(request)) as custody:
+async def _writing(request: Request, id: str, query: Position) -> AsyncIterator[Custody]:
+    async with _registry(request).writing(id, _owner(request), query.frame is not None) as custody:
         if custody.stream:
             raise ServiceError(ErrorCode.STREAM_OPEN, "the session has an open stream; send it there")
         yield custody

@@ -17,7 +17,7 @@ from flocktrack_service.api.backlog import Arrival, Backlog
 from flocktrack_service.api.problems import PEER_GONE, accept, close_with, explain, parse
 from flocktrack_service.custody import Custody
 from flocktrack_service.errors import REFUSALS, ErrorCode, ServiceError, too_large
-from flocktrack_service.images import Decoder
+from flocktrack_service.images import MAX_BYTES_PER_PIXEL
 from flocktrack_service.protocol import FrameHeader, Ready
 from flocktrack_service.registry import Registry
 from flocktrack_service.session import Outcome
@@ -29,7 +29,6 @@ _DECODED_AHEAD = 4
 _LARGEST_BATCH = 8
 _BATCH_SECONDS = 0.03
 """Waiting frames go to a worker together, as many as take this long. None waits for others to arrive."""
-_MAX_BYTES_PER_PIXEL = 6
 _LIVE_BACKLOG = 64
 """Only frames that must not be dropped pile up in a live stream."""
 
@@ -44,9 +43,11 @@ class StreamQuery(protocol.Request):
 async def stream_frames(socket: WebSocket, id: str, query: Annotated[StreamQuery, Query()]) -> None:
     registry: Registry = socket.app.state.registry
     with registry.resources.streams.holding():
-        async with registry.writing(id, socket.state.caller.owner) as custody:
+        async with registry.writing(id, socket.state.caller.owner, numbered=True) as custody:
             if custody.stream:
                 custody.stream.end(ServiceError(ErrorCode.STREAM_REPLACED, "a newer stream took the session"))
+            custody.expect(custody.session.state.next_frame)  # The greeting tells the client.
+            await custody.run_ahead()
             # The client keeps only what it sends itself, so all that came before must be safe.
             if custody.unsaved:
                 await custody.save()
@@ -104,6 +105,7 @@ class Stream:
                 for task in tasks:
                     task.cancel()
                 self._backlog.clear()
+                custody.rest()
                 if not custody.dropped and (custody.unsaved or custody.ttl):
                     with contextlib.suppress(ServiceError):
                         await custody.save()
@@ -162,8 +164,8 @@ class Stream:
 
     def _decode_ahead(self, arrival: Arrival) -> None:
         """Let another core decode it while the frames before it are tracked, if there is memory to spare."""
-        nbytes = arrival.nbytes + self._pixels * _MAX_BYTES_PER_PIXEL
-        if self._pixels and self._settings.threads > 1 and self._resources.buffers.fits(nbytes):
+        nbytes = arrival.nbytes + self._pixels * MAX_BYTES_PER_PIXEL
+        if self._pixels and self._settings.threads > 1 and self._resources.buffers.fits(2 * nbytes):
             arrival.nbytes = nbytes
             arrival.decoding = self._resources.decoders.submit(self._try_decoding, arrival)
 
@@ -205,11 +207,9 @@ class Stream:
             self._taken.set()
             self._busy = True
             try:
-                with self._backlog.batch(1 if self._session.state.waiting else self._batch) as arrivals:
-                    self._registry.make_room_for(custody, arrivals[0].header.put)
-                    start = perf_counter()
-                    outcomes = await self._resources.compute(self._track, arrivals)
-                    self._pace((perf_counter() - start) / len(arrivals))
+                alone = self._session.state.waiting or not self._pixels
+                with self._backlog.batch(1 if alone else self._batch) as arrivals:
+                    outcomes = await self._track_in_turn(arrivals)
                 custody.changed()
                 if outcomes[0].must_save and not custody.dropped:
                     await custody.save()
@@ -221,6 +221,16 @@ class Stream:
             finally:
                 self._busy = False
             return [] if custody.dropped else [outcome.text for outcome in outcomes]
+
+    async def _track_in_turn(self, arrivals: list[Arrival]) -> list[Outcome]:
+        """Room for one frame serves a batch: the others follow it, or were counted when decoded ahead."""
+        header, data = arrivals[0].header, arrivals[0].data
+        self._registry.make_room_for(self._custody, header.put)
+        async with self._resources.room_for_pictures(self._session.decode, header.put, data, header.raw):
+            start = perf_counter()
+            outcomes = await self._resources.compute(self._track, arrivals)
+        self._pace((perf_counter() - start) / len(arrivals))
+        return outcomes
 
     def _pace(self, seconds_a_frame: float) -> None:
         if not self.live:
@@ -242,10 +252,8 @@ class Stream:
         return outcomes
 
     def _try_decoding(self, arrival: Arrival) -> Picture | None:
-        """No more pixels than the session's frames have, which is what was set aside for it."""
-        decoder = Decoder(min(self._pixels, self._settings.max_pixels), self._session.decode.colour)
-        with contextlib.suppress(*REFUSALS):  # In its turn it is refused in the right words.
-            return self._resources.decode(decoder, arrival.data, arrival.header.raw)
+        with contextlib.suppress(*REFUSALS):  # In its turn it is refused again.
+            return self._resources.decode(self._session.decode, arrival.data, arrival.header.raw)
         return None
 
     def _picture(self, arrival: Arrival, picture: Picture | None) -> Picture:

@@ -20,7 +20,7 @@ class Record(NamedTuple):
     """Raised by each save within an epoch."""
     expires: float | None
     summary: str
-    """The JSON that inspecting or listing answers with."""
+    """JSON, from which inspecting and listing answer."""
     state: bytes
 
 
@@ -32,10 +32,16 @@ class Head(NamedTuple):
 
 
 class Store(Protocol):
-    """An expired record, or another owner's, is treated as missing. Failures raise `ServiceError`."""
+    """An expired record, or another owner's, is treated as missing. Failures raise `ServiceError`.
 
-    def create(self, record: Record, quota: int) -> bool:
-        """False if the id is taken. Raises `too_many_sessions` if the owner has `quota` already."""
+    A damaged record fails only the calls that need its state, and a full store still deletes.
+    """
+
+    def create(self, record: Record, quota: int, prefix: str | None = None) -> bool:
+        """False if one of the owner's ids starts with `prefix`, which by default is the whole id.
+
+        Raises `too_many_sessions` if the owner has `quota` already.
+        """
 
     def head(self, id: str, owner: str) -> Head | None: ...
 

@@ -13,6 +13,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from flocktrack_service.errors import damaged_session
 from flocktrack_service.stores.base import TIMEOUT, Head, Record, full, over_quota, unavailable
 
 # A server at `maxmemory` refuses a script by its first write. So `forget` alone may run on a full server,
@@ -24,7 +25,7 @@ local function key(id) return 'flocktrack:session:' .. id end
 local function index(owner) return 'flocktrack:owner:' .. owner end
 local function visible(id)
     local found = redis.call('HMGET', key(id), 'owner', 'expires')
-    return found[1] == owner and (found[2] == '' or tonumber(found[2]) > now)
+    return found[1] == owner and (tonumber(found[2]) or math.huge) > now
 end
 local function head(id) return {id, unpack(redis.call('HMGET', key(id), 'epoch', 'expires', 'summary'))} end
 local function write(epoch, revision, expires, summary, state)
@@ -41,13 +42,16 @@ end
 """
 _SCRIPTS = {
     "create": """
-        if visible(id) then return redis.call('HGET', key(id), 'epoch') == ARGV[4] and 1 or 0 end
+        local prefix = ARGV[10]
+        for _, each in ipairs(redis.call('ZRANGEBYLEX', index(owner), '[' .. prefix, '(' .. prefix .. '~')) do
+            if visible(each) then return 0 end
+        end
         if redis.call('ZCARD', index(owner)) >= tonumber(ARGV[9]) then return -1 end
         write(unpack(ARGV, 4, 8))
         redis.call('ZADD', index(owner), 0, id)
         return 1""",
     "head": "return visible(id) and head(id)",
-    "read": "return visible(id) and redis.call('HGET', key(id), 'state')",
+    "read": "return visible(id) and {redis.call('HGET', key(id), 'state')}",
     "take": """
         if not visible(id) then return false end
         redis.call('HINCRBY', key(id), 'epoch', 1)
@@ -96,11 +100,12 @@ class RedisStore:
         )
         self._scripts = {name: self._redis.register_script(_PRELUDE + lua) for name, lua in _SCRIPTS.items()}
 
-    def create(self, record: Record, quota: int) -> bool:
-        created = self._run("create", *_fields(record), quota)
+    def create(self, record: Record, quota: int, prefix: str | None = None) -> bool:
+        arguments = [*_fields(record), quota, prefix or record.id]
+        created = self._run("create", *arguments)
         if created < 0:
             self.sweep()  # Expired sessions do not count.
-            created = self._run("create", *_fields(record), quota)
+            created = self._run("create", *arguments)
         if created < 0:
             raise over_quota(quota)
         return bool(created)
@@ -110,15 +115,15 @@ class RedisStore:
         return _head(*found) if found else None
 
     def read(self, id: str, owner: str) -> bytes | None:
-        state: bytes | None = self._run("read", id, owner)
-        return state or None
+        found = self._run("read", id, owner)
+        return _state(*found) if found else None
 
     def take(self, id: str, owner: str) -> Record | None:
         found = self._run("take", id, owner)
         if not found:
             return None
         head = _head(*found[0])
-        return Record(id, owner, head.epoch, 0, head.expires, head.summary, found[1])
+        return Record(id, owner, head.epoch, 0, head.expires, head.summary, _state(found[1]))
 
     def save(self, records: Sequence[Record]) -> list[bool]:
         return [
@@ -156,4 +161,13 @@ def _fields(record: Record) -> list[str | bytes | float]:
 
 
 def _head(id: bytes, epoch: bytes, expires: bytes, summary: bytes) -> Head:
-    return Head(id.decode(), int(epoch), float(expires) if expires else None, summary.decode())
+    try:
+        return Head(id.decode(), int(epoch), float(expires) if expires else None, str(summary, "utf-8"))
+    except (TypeError, ValueError):  # A field is missing or damaged. The summary's reader will say so.
+        return Head(id.decode(), 0, None, "")
+
+
+def _state(state: bytes | None) -> bytes:
+    if state is None:
+        raise damaged_session("its state is missing")
+    return state
