@@ -22,3 +22,10 @@ def test_a_row_of_spreadsheet_errors_or_empty_cells_is_named_with_its_line(tmp_p
 )
 def test_blank_lines_and_comments_are_no_rows(tmp_path, line):
     assert len(read_truth(with_line(tmp_path, line))) == 2
+
+
+@pytest.mark.parametrize("header", ["h,w,y,x", "x,y,w,h,note", "x,y,w"])
+def test_a_header_with_other_columns_says_which_are_needed(tmp_path, header):
+    (tmp_path / "groundtruth.txt").write_text(f"{header}\n1,2,30,40\n")
+    with pytest.raises(InvalidInput, match="line 1: the columns must be x,y,w,h"):
+        read_truth(tmp_path / "groundtruth.txt")

@@ -57,7 +57,9 @@ def read_boxes(path: Path, like: Path) -> Boxes:
         cells = _cells(line)
         if _is_blank_or_comment(line, cells):
             continue
-        if not rows and not corners and [cell.lower() for cell in cells] in _HEADERS:
+        if not rows and not corners and {"x", "y"} & set(names := [cell.lower() for cell in cells]):
+            if names not in _HEADERS:
+                raise InvalidInput(f"{path}, line {line_number}: the columns must be x,y,w,h, in that order")
             continue
         try:
             rows.append(_box([number(cell) for cell in cells], corners))
