@@ -17,8 +17,8 @@ import cv2
 class FakeCamera:
     """Serves one viewer at a time. `sent` counts the frames that have left it."""
 
-    def __init__(self, scheme, scene, rate=50, then_hang=0, down=range(0), damaged=None, certificate=None):
-        """It hangs up for the frames in `down`, and sends junk for the frame `damaged`."""
+    def __init__(self, scheme, scene, rate=50, then_hang=0, down=range(0), damaged=(), certificate=None):
+        """It hangs up for the frames in `down`, and sends junk for those in `damaged`."""
         self._scene, self._rate, self._then_hang = scene, rate, then_hang
         self._down, self._damaged, self._certificate = down, damaged, certificate
         self.sent, self.requests, self._next = 0, [], 0
@@ -67,7 +67,7 @@ class FakeCamera:
         self._request(requests)
         viewer.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=cut\r\n\r\n")
         for picture in self._pictures():
-            jpeg = bytes(900) if self._next == self._damaged else cv2.imencode(".jpg", picture)[1].tobytes()
+            jpeg = bytes(900) if self._next in self._damaged else cv2.imencode(".jpg", picture)[1].tobytes()
             head = f"--cut\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
             viewer.sendall(head.encode() + jpeg + b"\r\n")
 
@@ -90,7 +90,7 @@ class FakeCamera:
                 encoder.options = {"tune": "zerolatency", "qp": "18", "x264-params": "slice-max-size=1200"}
             (packet,) = encoder.encode(av.VideoFrame.from_ndarray(picture, "bgr24"))
             units = re.split(b"\0{2,3}\1", bytes(packet))[1:]
-            if self._next == self._damaged:
+            if self._next in self._damaged:
                 units = [units[0][:1] + b"\x80\x08\x00\x08" + b"\xff" * 40]
             for place, unit in enumerate(units, 1):
                 count += 1

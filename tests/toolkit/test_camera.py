@@ -3,6 +3,7 @@ import http.server
 import os
 import signal
 import threading
+from contextlib import closing
 from dataclasses import replace
 
 import cv2
@@ -47,10 +48,15 @@ def test_a_slow_reader_gets_the_first_frame_and_then_the_newest(scheme):
 
 
 @BOTH
-def test_no_thread_is_left_inside_ffmpeg_once_reading_has_ended(scheme):
-    source, before = open_source(FakeCamera(scheme, ENDLESS).url), set(threading.enumerate())
-    assert source.shot(0)
+@pytest.mark.parametrize("damaged", [(), range(20, 3000)], ids=["sound", "only junk"])
+def test_no_thread_is_left_inside_ffmpeg_once_reading_has_ended(scheme, damaged):
+    fake = FakeCamera(scheme, ENDLESS, damaged=damaged)
+    before = set(threading.enumerate())
+    with closing(open_source(fake.url).read()) as shots:
+        next(shots)
+        wait_until(lambda: fake.sent > 30)
     assert set(threading.enumerate()) <= before
+    assert fake.sent < 2000
 
 
 @BOTH
@@ -85,7 +91,7 @@ def test_a_camera_that_drops_is_reconnected_and_the_gap_is_counted(scheme):
 
 @BOTH
 def test_a_camera_is_tracked_past_a_damaged_frame(scheme):
-    tracks = track(FakeCamera(scheme, SCENE, damaged=29).url, {"a": SCENE.box()}, tracker="fot", stop=60)
+    tracks = track(FakeCamera(scheme, SCENE, damaged=[29]).url, {"a": SCENE.box()}, tracker="fot", stop=60)
     assert [incident[:2] for incident in tracks.incidents] == [(29, 29)]
     assert max(tracks.frames) == 59
     assert on_target(tracks, SCENE)

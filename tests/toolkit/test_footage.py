@@ -86,7 +86,7 @@ def test_a_wrong_declared_frame_count_changes_nothing(tmp_path, declared):
     path.write_bytes(data)
     video = open_footage(path)
     assert video.expected == declared
-    assert len(list(video)) == len(WALK)
+    assert (len(list(video)), video.incidents) == (len(WALK), [])
 
 
 @pytest.mark.parametrize("degrees", [0, 90, 180, -90])

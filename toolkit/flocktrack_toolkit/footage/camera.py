@@ -83,7 +83,7 @@ class Camera(Footage):
         deadline = None
         while not closed.is_set():
             try:
-                with closing(self._connection()) as events:
+                with closing(self._connection(closed)) as events:
                     offset: tuple[int, float] | None = None
                     for event in events:
                         if self._recording:
@@ -118,11 +118,14 @@ class Camera(Footage):
         """The number and time of a connection's first frame."""
         if not last:
             return 0, 0.0
-        rate = last.frame / last.time_s if last.time_s else self.rate
-        return last.frame + max(2, round(absence_s * rate)), (last.time_s or 0) + absence_s
+        elapsed_s = last.time_s or 0
+        # The first frames come in a burst, which says nothing of the rate.
+        rate = last.frame / elapsed_s if elapsed_s > 1 else self.rate
+        return last.frame + max(2, round(absence_s * rate)), elapsed_s + absence_s
 
-    def _connection(self) -> Events:
-        return self._device(self._source) if isinstance(self._source, int) else self._stream(self._source)
+    def _connection(self, closed: threading.Event) -> Events:
+        source = self._source
+        return self._device(source) if isinstance(source, int) else self._stream(source, closed)
 
     def _device(self, number: int) -> Events:
         capture = cv2.VideoCapture(number)
@@ -137,11 +140,11 @@ class Camera(Footage):
         finally:
             capture.release()
 
-    def _stream(self, address: Address) -> Events:
+    def _stream(self, address: Address, closed: threading.Event) -> Events:
         with address.open() as container:
             # What has a length is a file on a server: it can wait, so none of it is skipped.
             self._recording = bool(container.duration or container.size)
-            decoder = Decoder(Demuxer(container))
+            decoder = Decoder(Demuxer(container, closed=closed))
             playback = Playback(decoder)
             if self._recording:
                 self.rate = float(decoder.rate or self.rate)

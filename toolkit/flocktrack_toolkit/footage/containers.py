@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from threading import Event
 from typing import BinaryIO, TypeAlias, cast
 
 import av
@@ -40,13 +41,15 @@ def check_has_video(container: av.container.InputContainer, name: str) -> None:
 class Demuxer:
     """Iterating gives each video packet, and whether data was lost beside it."""
 
-    def __init__(self, container: av.container.InputContainer, path: Path | None = None) -> None:
-        """With the `path` of its file, more cuts are found."""
+    def __init__(
+        self, container: av.container.InputContainer, path: Path | None = None, closed: Event | None = None
+    ) -> None:
+        """With the `path` of its file, more cuts are found. Another thread can end it by setting `closed`."""
         self.stream = container.streams.video[0]
         self.format = container.format
         self.shows_losses = self.format.name in (_MP4, _MATROSKA, _AVI)
         """In other formats, damage may have taken whole packets with it unseen."""
-        self._container, self._path = container, path
+        self._container, self._path, self._closed = container, path, closed
         self._last_group: deque[Packet] = deque(maxlen=_LONGEST_GROUP * (self.format.name == _TS))
         self._last_is_partial = False
         self._position, self._bytes_read, self._seconds_read = 0, 0, 0.0
@@ -55,6 +58,8 @@ class Demuxer:
     def __iter__(self) -> Iterator[tuple[Packet, bool]]:
         lost = False
         for packet in cast(Iterator[Packet], self._container.demux()):
+            if self._closed and self._closed.is_set():
+                return
             if not packet.size:
                 continue
             is_video = packet.stream_index == self.stream.index
@@ -93,7 +98,7 @@ class Demuxer:
 
     def ends_early(self) -> bool:
         """Whether the packets ended before the length that the header states."""
-        if self.format.name not in (_MATROSKA, _AVI, "flv") or not self._container.duration:
+        if self.format.name not in (_MATROSKA, "flv") or not self._container.duration:
             return False
         # The last frame's own length may be unknown.
         tolerance = _LENGTH_TOLERANCE_S + 1 / (self.stream.guessed_rate or 1)

@@ -1,5 +1,6 @@
 """Packets to frames, going on past damage and counting the frames that it cost."""
 
+import statistics
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from flocktrack_toolkit.footage.containers import Demuxer, Packet
 
 _MOST_REORDERED = 16
 """How far a frame can be from its packet's place, in H.264 and HEVC."""
+_LONGEST_HOLE = 10_000
+"""Frames. A longer one is a damaged stamp."""
 
 
 class NeedsOneThread(Exception):
@@ -56,7 +59,7 @@ class Decoder:
         flags = Flags(format.flags)
         self.has_stamps = not (Flags.no_timestamps in flags or format.name.endswith(("image2", "_pipe")))
         """Otherwise FFmpeg makes them up, at 25 a second."""
-        self.stamps_restart = Flags.ts_discont in flags
+        self.stamps_restart = Flags.ts_discont in flags or format.name == "rtsp"
         # These formats stamp packets in the order of decoding: a frame is shown when a packet pushes it out.
         self._by_order = not self.has_stamps or (format.name in ("avi", "asf") and self._codec.has_b_frames)
         # A broadcast may be joined anywhere. What comes before its first keyframe is no damage.
@@ -64,6 +67,7 @@ class Decoder:
         self._sent: list[_Sent] = []
         self._given_up: deque[int | None] = deque(maxlen=4 * _MOST_REORDERED)
         self._last_stamp: int | None = None
+        self._intervals: deque[int] = deque(maxlen=9)
         self.missed_at_end, self.is_cut = 0, False
         self.failure: av.FFmpegError | None = None
 
@@ -77,6 +81,9 @@ class Decoder:
     @property
     def period(self) -> Fraction:
         """A frame's usual length, in the stream's time base."""
+        if self._intervals:
+            # The stated rate is a guess for a camera, and a mean for a variable rate.
+            return Fraction(statistics.median_low(self._intervals))
         return 1 / ((self.rate or Fraction(30)) * (self._stream.time_base or 1))
 
     def __iter__(self) -> Iterator[Decoded]:
@@ -95,7 +102,7 @@ class Decoder:
                 suspect and not packet.is_keyframe and not self._by_order
             )
             if frames is None and not self._by_order:
-                for waiting in self._sent:
+                for waiting in self._sent[-_MOST_REORDERED:]:
                     waiting.suspect = True
             ends_damaged = frames is None or any(frame.is_corrupt for frame in frames)
             self._joined |= bool(frames)
@@ -128,7 +135,7 @@ class Decoder:
         return frames
 
     def _note_loss(self) -> None:
-        for sent in self._sent:
+        for sent in self._sent[-_MOST_REORDERED:]:
             sent.near_loss = True
 
     def _placed(self, frames: list[av.VideoFrame]) -> Iterator[Decoded]:
@@ -140,8 +147,12 @@ class Decoder:
         missed = sum(sent.suspect for sent in passed)
         # An interlaced frame may be two packets.
         by_time = any(sent.near_loss for sent in (*passed, own)) or (missed and frame.interlaced_frame)
-        if by_time and self.has_stamps and own.stamp is not None and self._last_stamp is not None:
-            missed = max(0, round((own.stamp - self._last_stamp) / self.period) - 1)
+        if self.has_stamps and own.stamp is not None and self._last_stamp is not None:
+            interval = own.stamp - self._last_stamp
+            if by_time and interval < _LONGEST_HOLE * self.period:
+                missed = max(0, round(interval / self.period) - 1)
+            elif interval > 0 and not missed:
+                self._intervals.append(interval)
         if missed and not self._by_order:
             self._given_up.extend(sent.stamp for sent in passed)
         self._last_stamp = own.stamp
@@ -162,8 +173,9 @@ class Decoder:
 
     def _take_by_order(self, frame: av.VideoFrame) -> tuple[list[_Sent], _Sent]:
         # `frame.dts` is of the packet that pushed it out. Only the codec's delay can wait before that.
-        waiting = sum(not sent.suspect and (sent.stamp or 0) < (frame.dts or 0) for sent in self._sent)
-        silent, passed = waiting - self._codec.reorder_depth if frame.dts else 0, []
+        silent, passed = -self._codec.reorder_depth, []
+        if frame.dts:
+            silent += sum(not sent.suspect and (sent.stamp or 0) < frame.dts for sent in self._sent)
         while self._sent and (self._sent[0].suspect or silent > 0):
             passed.append(self._sent.pop(0))
             silent -= not passed[-1].suspect
