@@ -31,6 +31,10 @@ class Target:
     """Seeds the texture: targets of the same look and first size are identical."""
     oval: bool = False
     """An oval leaves background in the corners of its box."""
+    angle: Varying[float] = 0.0
+    """Degrees anticlockwise. Its box is the upright one around it."""
+    colour: tuple[int, int, int] | None = None
+    """BGR, in place of the texture."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ class Scene:
     """The standard deviation of sensor noise, in grey levels."""
     seed: Varying[int] = 0
     """Chooses the backdrop, the jitter and the noise. A change of seed is a cut."""
+    ground: tuple[int, int, int] | None = None
+    """BGR: a nearly plain backdrop."""
 
     def __len__(self) -> int:
         return self.frames
@@ -72,11 +78,14 @@ class Scene:
         ground = min(width + 256, LARGEST_BACKDROP), min(height + 256, LARGEST_BACKDROP)
         spread = self._seen(Box.around(width / 2, height / 2, *ground), frame)
         picture = _warp(textures.backdrop(seed, *ground), spread, self.size)
+        if self.ground:
+            cv2.add(picture // 12, (*self.ground, 0), picture)
         for things, texture in ((self.targets, textures.coat), (self.occluders, textures.backdrop)):
             for thing in things:
-                if box := self._box(thing, frame):
-                    texels = (max(2, round(side)) for side in at(thing.size, 0))
-                    _paste(picture, texture(thing.look, *texels), box, thing.oval)
+                if box := self._unturned(thing, frame):
+                    surface = texture(thing.look, *(max(2, round(side)) for side in at(thing.size, 0)))
+                    surface = np.full_like(surface, thing.colour) if thing.colour else surface
+                    _paste(picture, surface, box, thing.oval, at(thing.angle, frame))
         if reach := round(at(self.blur, frame) / 2):
             cv2.blur(picture, (2 * reach + 1, 1), dst=picture)
         if (light := at(self.light, frame)) != 1:
@@ -120,6 +129,10 @@ class Scene:
         return [self.truth(frame, target) for frame in range(self.frames)]
 
     def _box(self, thing: Target, frame: int) -> Box | None:
+        box = self._unturned(thing, frame)
+        return box and _around_turned(box, thing.oval, at(thing.angle, frame))
+
+    def _unturned(self, thing: Target, frame: int) -> Box | None:
         centre = at(thing.centre, frame)
         return centre and self._seen(Box.around(*centre, *at(thing.size, frame)), frame)
 
@@ -135,28 +148,39 @@ class Scene:
         return seen
 
 
-def _warp(texture: Pixels, box: Box, size: tuple[int, int]) -> Pixels:
-    """A picture of this size in which the texture fills the box."""
+def _around_turned(box: Box, oval: bool, angle: float) -> Box:
+    if not angle:
+        return box
+    cosine, sine = abs(math.cos(math.radians(angle))), abs(math.sin(math.radians(angle)))
+    reaches = (box.width * cosine, box.height * sine), (box.width * sine, box.height * cosine)
+    return Box.around(*box.centre, *(math.hypot(*reach) if oval else sum(reach) for reach in reaches))
+
+
+def _warp(texture: Pixels, box: Box, size: tuple[int, int], angle: float = 0.0) -> Pixels:
+    """A picture of this size in which the texture fills the box, turned about its centre."""
     scale_x, scale_y = box.width / texture.shape[1], box.height / texture.shape[0]
     # Boxes measure from pixels' corners, OpenCV from their centres.
-    matrix = np.array([[scale_x, 0, box.x + (scale_x - 1) / 2], [0, scale_y, box.y + (scale_y - 1) / 2]])
+    placed = [[scale_x, 0, box.x + (scale_x - 1) / 2], [0, scale_y, box.y + (scale_y - 1) / 2], [0, 0, 1]]
+    matrix = cv2.getRotationMatrix2D(box.moved(-0.5, -0.5).centre, angle, 1) @ np.array(placed)
     return cast(Pixels, cv2.warpAffine(texture, matrix, size, borderMode=cv2.BORDER_REFLECT))
 
 
-def _paste(picture: Pixels, texture: Pixels, box: Box, oval: bool) -> None:
+def _paste(picture: Pixels, texture: Pixels, box: Box, oval: bool, angle: float) -> None:
     """Blend the texture in, each pixel by the share of it that the shape covers."""
-    left, top = max(0, math.floor(box.x)), max(0, math.floor(box.y))
-    region = picture[top : max(0, math.ceil(box.y + box.height)), left : max(0, math.ceil(box.x + box.width))]
+    x, y, wide, high = _around_turned(box, oval, angle)
+    left, top = max(0, math.floor(x)), max(0, math.floor(y))
+    region = picture[top : max(0, math.ceil(y + high)), left : max(0, math.ceil(x + wide))]
     if not region.size:
         return
     height, width = region.shape[:2]
     box = box.moved(-left, -top)
-    across = np.abs(np.arange(width) + 0.5 - box.centre[0])
-    down = np.abs(np.arange(height) + 0.5 - box.centre[1])[:, None]
+    right, below = np.arange(width) + 0.5 - box.centre[0], (np.arange(height) + 0.5 - box.centre[1])[:, None]
+    cosine, sine = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+    across, down = np.abs(right * cosine - below * sine), np.abs(right * sine + below * cosine)
     if oval:
         depth = (1 - np.hypot(2 * across / box.width, 2 * down / box.height)) * box.side / 2
         cover = np.clip(depth + 0.5, 0, 1)
     else:
         cover = np.clip(box.width / 2 + 0.5 - across, 0, 1) * np.clip(box.height / 2 + 0.5 - down, 0, 1)
     weights = cover.astype(np.float32)
-    region[:] = cv2.blendLinear(_warp(texture, box, (width, height)), region, weights, 1 - weights)
+    region[:] = cv2.blendLinear(_warp(texture, box, (width, height), angle), region, weights, 1 - weights)
