@@ -2,10 +2,10 @@
 
 from flocktrack import errors
 from flocktrack.box import MIN_SIDE, Box
-from flocktrack.ensemble.selector import Selector
 from flocktrack.errors import FlocktrackError
 from flocktrack.estimate import Estimate, MemberReport, Status
 from flocktrack.fingerprint import code_fingerprint
+from flocktrack.following.selector import Selector
 from flocktrack.frame import Frame
 from flocktrack.group import MAX_SKIPPED, Group
 from flocktrack.member import Member, Sighting

@@ -7,7 +7,6 @@ from typing import Any, Literal, SupportsFloat
 import numpy as np
 
 from flocktrack.box import Box
-from flocktrack.ensemble.selector import Selector
 from flocktrack.errors import (
     FrameSizeChanged,
     InvalidBox,
@@ -19,10 +18,14 @@ from flocktrack.errors import (
     UnknownTracker,
 )
 from flocktrack.estimate import Estimate, Status
+from flocktrack.following.follower import Follower
+from flocktrack.following.selector import Selector
 from flocktrack.frame import Frame, Levels, Picture, picture_size, steady_levels
-from flocktrack.member import Follower
+from flocktrack.member import Arrays
+from flocktrack.migration.selectors import was_shipped
+from flocktrack.migration.snapshots import carry_over, format_1_arrays
 from flocktrack.presets import Recipe
-from flocktrack.snapshot import Header, fill, layout_of, pack, unpack
+from flocktrack.snapshot import FORMAT_VERSION, Header, fill, layout_of, pack, unpack
 from flocktrack.threads import in_parallel
 
 MAX_SKIPPED = 1_000_000
@@ -74,7 +77,7 @@ class Group:
     def nbytes(self) -> int:
         """The size of what the objects remember."""
         any_follower = next(iter(self._followers.values()), None)
-        return _size_of(any_follower) * len(self._followers) if any_follower else 0
+        return _size_of(any_follower.arrays()) * len(self._followers) if any_follower else 0
 
     def check(self, frame: Picture) -> None:
         """Raise what `put` or `update` would raise for this picture."""
@@ -186,7 +189,11 @@ class Group:
     @classmethod
     def _unpack(cls, header: Header, payload: memoryview) -> "Group":
         try:
-            selector = {"selector": Selector.parse(header.selector)} if header.selector else {}
+            # An earlier release's own selector gives way to this one's.
+            text = header.selector
+            selector = (
+                {"selector": Selector.parse(text)} if text and not was_shipped(text, header.tracker) else {}
+            )
             group = cls(header.tracker, **header.options | selector)
             group._held = {id: Box.checked(box) if box else None for id, box in header.objects}
             lingering = header.lingering.items()
@@ -200,18 +207,28 @@ class Group:
         group._size = header.picture_size
         group._levels = Levels(*header.levels) if header.levels else None
         for id in group._held:
-            follower = group._followers[id] = group._recipe.follower()
-            arrays = follower.arrays()
-            if layout_of(arrays) != header.layout or len(payload) < _size_of(follower):
-                raise InvalidSnapshot(f"the snapshot's arrays do not fit the tracker {group.name}")
-            payload = fill(arrays, payload)
+            group._followers[id] = group._recipe.follower()
+            payload = _load(group._followers[id].arrays(), header, payload, lost=not group._held[id])
         if len(payload) or len(group._held) != len(header.objects) or (group._held and not group._size):
             raise InvalidSnapshot("the snapshot's objects do not match its header")
         return group
 
 
-def _size_of(follower: Follower) -> int:
-    return sum(array.nbytes for array in follower.arrays().values())
+def _load(arrays: Arrays, header: Header, payload: memoryview, lost: bool) -> memoryview:
+    """Write the next object into these arrays, and return what is left of the payload."""
+    stored = arrays
+    if header.format < FORMAT_VERSION:
+        stored = format_1_arrays(arrays, Selector.parse(header.selector).members if header.selector else ())
+    if layout_of(stored) != header.layout or len(payload) < _size_of(stored):
+        raise InvalidSnapshot(f"the snapshot's arrays do not fit the tracker {header.tracker}")
+    payload = fill(stored, payload)
+    if stored is not arrays:
+        carry_over(stored, arrays, lost)
+    return payload
+
+
+def _size_of(arrays: Arrays) -> int:
+    return sum(array.nbytes for array in arrays.values())
 
 
 def overlapping(boxes: Mapping[str, Box | None], least: float) -> Iterator[tuple[str, str]]:

@@ -1,14 +1,13 @@
-"""The protocols that a tracking method follows: `Member` for a method, `Follower` for what drives one."""
+"""The protocol that a tracking method follows."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from flocktrack.box import Box
-from flocktrack.estimate import Estimate
 from flocktrack.frame import Frame
 
 Arrays = dict[str, NDArray[Any]]
@@ -27,6 +26,8 @@ class Sighting(NamedTuple):
     """From 0 to 1: how likely the box overlaps the target by more than 0.5."""
     cues: tuple[float, ...] = ()
     """Up to `CUES` raw measures of the match, of order one, for an ensemble's selector to learn from."""
+    others: tuple["Sighting", ...] = ()
+    """Further places that match, which an ensemble follows as neighbours and rival hypotheses."""
 
 
 def logistic(weights: Sequence[float], cues: Sequence[float]) -> float:
@@ -56,15 +57,6 @@ class Member(Stateful, Protocol):
 
     def learn(self, frame: Frame, box: Box) -> None:
         """The target is at `box`, which may be another member's answer. Not called on doubtful frames."""
-
-
-class Follower(Stateful, Protocol):
-    """Follows one object: runs members, judges their answers and decides when they learn."""
-
-    def start(self, frame: Frame, box: Box) -> None: ...
-
-    def step(self, frame: Frame, skipped: int, held: Iterable[Box], explain: bool) -> Estimate:
-        """`held` are the boxes of the group's other objects, which recovery must leave alone."""
 
 
 def prefixed(prefix: str, part: Stateful) -> Arrays:

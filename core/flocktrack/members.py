@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from flocktrack.boosting import options as boosting
 from flocktrack.errors import InvalidOption, UnknownTracker
-from flocktrack.flock.options import JUDGEMENT, FlockOptions
+from flocktrack.flock.options import ALONE, FlockOptions
+from flocktrack.following.lone import LoneTuning
 from flocktrack.member import Member, Options
-from flocktrack.solo import Judgement
 
 ENTRY_POINTS = "flocktrack.members"
 
@@ -20,7 +20,7 @@ class BuiltIn(NamedTuple):
     path: str
     """Of the class. Its kernels are imported only when one is made."""
     options: type[Options]
-    judgement: Judgement
+    alone: LoneTuning
     needs_colour: bool = True
 
     def make(self, options: Options | None = None) -> Member:
@@ -33,51 +33,52 @@ BUILT_IN = {
         "Flock of Trackers with cell placement and the Σ predictor. The fastest.",
         "flock.member:Flock",
         FlockOptions,
-        JUDGEMENT,
+        ALONE,
         needs_colour=False,
     ),
     "haar": BuiltIn(
         "On-line AdaBoost on Haar-like features.",
         "boosting.member:Haar",
         Options,
-        boosting.JUDGEMENT,
+        boosting.ALONE,
         needs_colour=False,
     ),
     "hog": BuiltIn(
         "On-line AdaBoost on oriented gradients.",
         "boosting.member:Hog",
         Options,
-        boosting.JUDGEMENT,
+        boosting.ALONE,
         needs_colour=False,
     ),
-    "hoc": BuiltIn(
-        "On-line AdaBoost on colour histograms.", "boosting.member:Hoc", Options, boosting.JUDGEMENT
-    ),
+    "hoc": BuiltIn("On-line AdaBoost on colour histograms.", "boosting.member:Hoc", Options, boosting.ALONE),
     "dcf": BuiltIn(
         "A regularised correlation filter with a colour model.",
         "correlation.member:CorrelationFilter",
         Options,
-        Judgement(
+        LoneTuning(
             (-0.1, 0.2, 0.57, -2.2),
             doubtful=0.15,
             found=0.4,
             turns=("home", "tile", "roam", "tile"),
             momentum=0.4,
+            slack=0.006,
         ),
     ),
     "siamese": BuiltIn(
         "The NanoTrack network. Needs the weights.",
         "siamese.member:Siamese",
         Options,
-        Judgement((0.85, 0.5, 0.5, -1.3), doubtful=0.15, patience=7),
+        LoneTuning((0.85, 0.5, 0.5, -1.3), doubtful=0.15, patience=7),
     ),
 }
+ASSISTING = {"silhouette": "silhouette.member:Silhouette"}
+"""Members that suit too few targets to be trackers on their own."""
 _registered: dict[str, Callable[[], Member]] = {}
 
 
 def register_member(name: str, factory: Callable[[], Member]) -> None:
     """Let selectors name a member of your own. `factory()` makes a fresh one."""
-    if name in BUILT_IN or not re.fullmatch(r"[a-z][a-z0-9_]{0,11}", name):
+    if name in BUILT_IN or name in ASSISTING or not re.fullmatch(r"[a-z][a-z0-9_]{0,11}", name):
         raise InvalidOption(
             f"a member's name is 1 to 12 lower-case letters, digits or _, and not a built-in's: {name!r}"
         )
@@ -87,6 +88,8 @@ def register_member(name: str, factory: Callable[[], Member]) -> None:
 def member_factory(name: str) -> Callable[[], Member]:
     if name in BUILT_IN:
         return BUILT_IN[name].make
+    if name in ASSISTING:
+        return pkgutil.resolve_name(f"flocktrack.{ASSISTING[name]}")  # type: ignore[no-any-return]
     if name not in _registered:
         for entry in entry_points(group=ENTRY_POINTS, name=name):
             try:
@@ -97,7 +100,7 @@ def member_factory(name: str) -> Callable[[], Member]:
                 ) from error
             register_member(name, factory)
     if name not in _registered:
-        known = ", ".join([*BUILT_IN, *_registered])
+        known = ", ".join([*BUILT_IN, *ASSISTING, *_registered])
         raise UnknownTracker(
             f"unknown member {name!r:.60}; choose from {known}, register it, or install its package"
         )

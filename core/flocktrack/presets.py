@@ -9,42 +9,47 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from flocktrack import models
-from flocktrack.ensemble import style
-from flocktrack.ensemble.options import RecoveryOptions
-from flocktrack.ensemble.selector import Selector
 from flocktrack.errors import InvalidOption, UnknownTracker, first_problem
-from flocktrack.member import Follower, Options
+from flocktrack.following import tuning
+from flocktrack.following.follower import Follower
+from flocktrack.following.lone import Lone
+from flocktrack.following.options import RecoveryOptions
+from flocktrack.following.selector import Selector
+from flocktrack.member import Options
 from flocktrack.members import BUILT_IN, BuiltIn, member_factory
-from flocktrack.solo import Solo
 
-SELECTORS = Path(__file__).parent / "ensemble" / "selectors"
+SELECTORS = Path(__file__).parent / "following" / "selectors"
 
 
 class EnsemblePreset(NamedTuple):
     summary: str
     members: tuple[str, ...]
     """Those of the shipped selector."""
-    style: style.Style
+    tuning: tuning.EnsembleTuning
     options: type[Options] = RecoveryOptions
     needs_colour: bool = True
+
+    @property
+    def searches(self) -> bool:
+        return self.options is RecoveryOptions
 
 
 ENSEMBLES = {
     "context": EnsemblePreset(
         "haar, hog and hoc, selected by scene context as in the paper.",
         ("haar", "hog", "hoc"),
-        style.PAPER,
+        tuning.PAPER,
         Options,
     ),
     "classic": EnsemblePreset(
         "The flock and the correlation filter, with recovery. The best without weights.",
-        ("fot", "dcf"),
-        style.CLASSIC,
+        ("fot", "dcf", "silhouette"),
+        tuning.CLASSIC,
     ),
     "hybrid": EnsemblePreset(
         "classic with the Siamese network. The most accurate; needs the weights.",
-        ("fot", "dcf", "siamese"),
-        style.HYBRID,
+        ("fot", "dcf", "siamese", "silhouette"),
+        tuning.HYBRID,
     ),
 }
 _PRESETS: dict[str, BuiltIn | EnsemblePreset] = {**BUILT_IN, **ENSEMBLES}
@@ -117,12 +122,13 @@ class Recipe:
 
     def follower(self) -> Follower:
         if self.selector is None:
-            alone = BUILT_IN[self.name]
-            return Solo(self.name, alone.make(self.options), alone.judgement)
+            member = BUILT_IN[self.name]
+            return Follower(Lone(self.name, member.make(self.options), member.alone), member.alone.thresholds)
 
-        from flocktrack.ensemble.follower import Ensemble
-        from flocktrack.ensemble.panel import Advisor
+        from flocktrack.following.ensemble import Ensemble
+        from flocktrack.following.selection import Networks
 
         members = {name: factory() for name, factory in self._factories.items()}
-        recovery = isinstance(self.options, RecoveryOptions) and self.options.recovery
-        return Ensemble(members, Advisor(self.selector), ENSEMBLES[self.name].style, recovery)
+        searches = isinstance(self.options, RecoveryOptions) and self.options.recovery
+        tuned = ENSEMBLES[self.name].tuning
+        return Follower(Ensemble(members, Networks(self.selector), tuned, searches), tuned.thresholds)

@@ -12,7 +12,7 @@ from flocktrack.errors import InvalidSnapshot, first_problem
 from flocktrack.frame import MAX_PICTURE_SIDE, MIN_PICTURE_SIDE
 from flocktrack.member import Arrays
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_OBJECT_BYTES = 2_000_000
 """No built-in tracker stores more for one object."""
 MAX_HEADER_BYTES = 8 << 20
@@ -30,6 +30,8 @@ _Level = Annotated[float, Field(ge=0, le=65535)]
 class Header(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
+    format: Annotated[int, Field(exclude=True)] = FORMAT_VERSION
+    """Stored in the prefix."""
     kind: Literal["tracker", "group"]
     tracker: str
     options: dict[str, Any]
@@ -53,7 +55,7 @@ def layout_of(arrays: Arrays) -> Layout:
 
 def pack(header: Header, objects: Iterable[Arrays]) -> bytes:
     text = header.model_dump_json().encode()
-    parts: list[Any] = [_PREFIX.pack(_MAGIC, FORMAT_VERSION, len(text)), text]
+    parts: list[Any] = [_PREFIX.pack(_MAGIC, header.format, len(text)), text]
     parts += [np.ascontiguousarray(array).data for arrays in objects for array in arrays.values()]
     checksum = 0
     for part in parts:
@@ -69,9 +71,9 @@ def unpack(data: bytes | memoryview) -> tuple[Header, memoryview]:
     if len(view) < _PREFIX.size + _CHECKSUM.size or view[: len(_MAGIC)] != _MAGIC:
         raise InvalidSnapshot("these bytes are not a flocktrack snapshot")
     _, version, length = _PREFIX.unpack_from(view)
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise InvalidSnapshot(
-            f"the snapshot has format {version}; this release reads format {FORMAT_VERSION}"
+            f"the snapshot has format {version}; this release reads formats 1 to {FORMAT_VERSION}"
         )
     body, checksum = view[: -_CHECKSUM.size], view[-_CHECKSUM.size :]
     if (zlib.crc32(body),) != _CHECKSUM.unpack(checksum):
@@ -80,9 +82,11 @@ def unpack(data: bytes | memoryview) -> tuple[Header, memoryview]:
         raise InvalidSnapshot(f"the snapshot's header has {length} bytes; the limit is {MAX_HEADER_BYTES}")
     end = _PREFIX.size + length
     try:
-        return Header.model_validate_json(bytes(body[_PREFIX.size : end])), body[end:]
+        header = Header.model_validate_json(bytes(body[_PREFIX.size : end]))
     except ValidationError as error:
         raise InvalidSnapshot(f"the snapshot's header is invalid: {first_problem(error)}") from None
+    header.format = version
+    return header, body[end:]
 
 
 def fill(arrays: Arrays, payload: memoryview) -> memoryview:

@@ -47,7 +47,18 @@ def test_a_target_leaving_the_picture_is_reported_lost(name, velocity):
 def test_a_hidden_target_is_lost_within_ten_frames(name, change):
     estimates = follow(name, replace(WANDER, frames=40, **change))
     assert estimates[14].status == Status.TRACKING
-    assert set(estimates[25:]) == {flocktrack.Estimate(Status.LOST, None, 0.0, None)}
+    assert {replace(one, expected=None) for one in estimates[25:]} == {
+        flocktrack.Estimate(Status.LOST, None, 0.0, None)
+    }
+
+
+def test_a_target_that_vanishes_is_expected_further_along_its_course(name):
+    path = line((60, 120), (3, 0.5))
+    scene = Scene(42, [Target(during(range(30), path, None))], ground=(90, 110, 100))
+    estimates = follow(name, scene)
+    assert estimates[29].velocity == pytest.approx((3, 0.5), abs=0.8) and estimates[29].expected is None
+    assert estimates[41].velocity is None and estimates[41].box is None
+    assert math.dist(estimates[41].expected.centre, path(41)) < math.dist(path(29), path(41)) / 2
 
 
 @pytest.mark.parametrize("level", [0, 128])

@@ -6,7 +6,7 @@ import flocktrack
 from flocktrack import Box, Selector, Sighting
 from flocktrack.scenes import Scene, Target, orbit
 from flocktrack_toolkit.evaluation.datasets import Sequence
-from flocktrack_toolkit.training import episodes
+from flocktrack_toolkit.training import episodes, trainer
 
 
 class Astray:
@@ -85,10 +85,20 @@ def test_an_episodes_truth_stays_on_the_target_through_every_change():
         "square", Square(), np.array([Box(20 + frame, 30, 20, 20) for frame in range(150)], float)
     )
     absent = 0
-    for seed in range(25):
-        for picture, truth in episodes.episode(sequence, sequence, np.random.default_rng(seed)):
-            absent += truth is None
-            if truth:
+    lookalikes = 0
+    for moments in episodes.episodes(sequence, [sequence] * 30, np.random.default_rng(0)):
+        for picture, truth, others, hidden in moments:
+            absent, lookalikes = absent + (truth is None), lookalikes + len(others)
+            if truth and not hidden and not any(truth.overlap(other) for other in others):
                 x, y, width, height = (max(0, round(value)) for value in truth)
-                assert picture[y : y + height, x : x + width].max() >= 0.9 * picture.max()
-    assert absent > 50
+                assert (
+                    picture[y : y + height, x : x + width].max() >= (0.2 if others else 0.9) * picture.max()
+                )
+    assert absent > 50 and lookalikes > 50
+
+
+def test_the_people_of_one_video_share_a_fold_and_two_crowds_do_not():
+    videos = ["a", "b", "c", "d", "square", "square", "street", "street", "street"]
+    folds = trainer.folds_of([Sequence(str(n), None, None, video=video) for n, video in enumerate(videos)])
+    assert len({*folds[4:6]}) == len({*folds[6:]}) == 1 and folds[4] != folds[6]
+    assert {*folds} == {*range(trainer.FOLDS)}

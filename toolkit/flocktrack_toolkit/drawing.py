@@ -24,6 +24,7 @@ MEMBER_COLOURS = {
     "hoc": "#ff6fb5",
     "dcf": "#22d39a",
     "siamese": "#b48cff",
+    "silhouette": "#ff8a65",
 }
 DRAWN_COLOUR = "#ffffff"
 """For a box that no member chose: the user's, or the ground truth."""

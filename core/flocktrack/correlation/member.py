@@ -36,9 +36,13 @@ class CorrelationFilter:
 
     def locate(self, frame: Frame, expected: Box, skipped: int) -> Sighting:
         window = steps.look(frame.pixels, expected.plain, self._memory)
-        box, cues, pulls = steps.read(frame.pixels, window, expected.plain, skipped, self._memory)
+        rows, pulls = steps.read(frame.pixels, window, expected.plain, skipped, self._memory)
         self._searches(frame).append((expected, window, pulls))
-        return Sighting(Box(*box), logistic(CALIBRATION, cues), cues)
+        best, other = (
+            Sighting(Box(*row[:4]), logistic(CALIBRATION, row[4:]), (*row[4:],)) for row in rows.tolist()
+        )
+        is_rival = other.cues[0] > TUNING.rival_share * best.cues[0]
+        return Sighting(best.box, best.confidence, best.cues, (other,) if is_rival else ())
 
     def learn(self, frame: Frame, box: Box) -> None:
         searches = self._searches(frame)

@@ -88,22 +88,25 @@ def score_at(scores: Floats, x: float, y: float) -> float:
 
 
 @kernel
-def find_peak(scores: Floats, colours: Floats, spread: float) -> tuple[float, float, float, float]:
-    """(column, row, score, best score elsewhere) of the likeliest place, given a prior `spread` in cells."""
-    prior = _bell(MIDDLE, spread)
+def find_peaks(scores: Floats, colours: Floats, spread: float) -> Floats:
+    """(column, row, score) of the likeliest place, given a prior `spread` in cells, and of the best score
+    elsewhere."""
+    prior, mixed = _bell(MIDDLE, spread), scores.copy()
+    _add(mixed, TUNING.colour_share, colours)
     best, row, column = -1e9, GRID // 2, GRID // 2
     for y in range(2, GRID - 2):
         for x in range(2, GRID - 2):
-            value = (scores[y, x] + TUNING.colour_share * colours[y, x]) * prior[y] * prior[x]
+            value = mixed[y, x] * prior[y] * prior[x]
             if value > best:
                 best, row, column = value, y, x
-    rival = 0.0
-    for y in range(GRID):
-        for x in range(GRID):
-            if max(abs(y - row), abs(x - column)) > TUNING.target_cells / 3:
-                rival = max(rival, scores[y, x])
-    mixed = scores.copy()
-    _add(mixed, TUNING.colour_share, colours)
-    peak_x = column + vertex(mixed[row, column - 1], mixed[row, column], mixed[row, column + 1])
-    peak_y = row + vertex(mixed[row - 1, column], mixed[row, column], mixed[row + 1, column])
-    return peak_x, peak_y, score_at(scores, peak_x, peak_y), rival
+    rival, rival_row, rival_column = 0.0, 2, 2
+    for y in range(2, GRID - 2):
+        for x in range(2, GRID - 2):
+            if max(abs(y - row), abs(x - column)) > TUNING.target_cells / 3 and scores[y, x] > rival:
+                rival, rival_row, rival_column = scores[y, x], y, x
+    peaks = np.empty((2, 3), np.float32)
+    for index, (y, x) in enumerate(((row, column), (rival_row, rival_column))):
+        peaks[index, 0] = x + vertex(mixed[y, x - 1], mixed[y, x], mixed[y, x + 1])
+        peaks[index, 1] = y + vertex(mixed[y - 1, x], mixed[y, x], mixed[y + 1, x])
+    peaks[0, 2], peaks[1, 2] = score_at(scores, float(peaks[0, 0]), float(peaks[0, 1])), rival
+    return peaks

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flocktrack.correlation import colour, outline, position, size
 from flocktrack.correlation.features import CELL, cell_means, describe
@@ -98,17 +99,31 @@ def _fitted(pixels: Pixels, box: Rectangle, memory: Memory) -> tuple[Rectangle, 
 @kernel
 def read(
     pixels: Pixels, window: Window, expected: Rectangle, skipped: int, memory: Memory
-) -> tuple[Rectangle, tuple[float, float, float, float], Floats]:
-    """The target's box, the member's cues and the outline's pulls."""
+) -> tuple[NDArray[np.float64], Floats]:
+    """A row of a box and the member's cues for the target and for the best place elsewhere; and the outline's
+    pulls."""
     (left, top, width, height), spectrum, _, likelihood, scores = window
     across, down = _cells(memory)
     colours = colour.box_means(likelihood, across, down)
     spread = TUNING.prior_sigma * TUNING.target_cells * np.sqrt(1 + skipped)
-    column, row, peak, rival = position.find_peak(scores, colours, spread)
-    first = position.score_at(correlate(spectrum, memory.first_filter), column, row)
-    x, y = left + (column + 0.5) / GRID * width, top + (row + 0.5) / GRID * height
-    box, pulls = _fitted(pixels, _around(x, y, expected[2], expected[3]), memory)
-    return box, (peak, peak - rival, first, np.float64(colours[int(row + 0.5), int(column + 0.5)])), pulls
+    peaks, first_scores = (
+        position.find_peaks(scores, colours, spread),
+        correlate(spectrum, memory.first_filter),
+    )
+    rows = np.empty((2, 8))
+    for index, out in enumerate(rows):
+        column, row, peak = np.float64(peaks[index, 0]), np.float64(peaks[index, 1]), peaks[index, 2]
+        x, y = left + (column + 0.5) / GRID * width, top + (row + 0.5) / GRID * height
+        out[0], out[1], out[2], out[3] = _around(x, y, expected[2], expected[3])
+        out[4], out[5] = peak, peak - peaks[1 - index, 2]
+        out[6], out[7] = (
+            position.score_at(first_scores, column, row),
+            colours[int(row + 0.5), int(column + 0.5)],
+        )
+    best = rows[0]
+    box, pulls = _fitted(pixels, (best[0], best[1], best[2], best[3]), memory)
+    best[0], best[1], best[2], best[3] = box
+    return rows, pulls
 
 
 @kernel

@@ -31,6 +31,8 @@ class Tuning(NamedTuple):
     first_steps: int = 8
     prior_sigma: float = 1.3
     """How far the target is expected to move, in target sizes."""
+    rival_share: float = 0.5
+    """A second peak is reported from this share of the first one's score."""
 
     colour_share: float = 0.3
     """The weight of the colour model's score beside the filter's."""

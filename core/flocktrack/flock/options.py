@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from flocktrack.following.lone import LoneTuning
 from flocktrack.member import Options
-from flocktrack.solo import Judgement
 
 Predictor = Literal["ssd", "ncc", "fb", "nh", "mp"]
 
@@ -15,7 +15,7 @@ class FlockOptions(Options):
     """The failure predictors that filter the local trackers. The default is the paper's Σ."""
 
 
-JUDGEMENT = Judgement(
+ALONE = LoneTuning(
     (1.0, 0.34, 0.74, -4.3),
     patience=4,
     turns=("home", "tile", "rest"),

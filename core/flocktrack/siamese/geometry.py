@@ -60,36 +60,73 @@ def _change(ratio: float) -> float:
     return max(ratio, 1 / ratio)
 
 
+@inlined
+def _overlap(a: Floats, b: Floats) -> float:
+    """Of two boxes given by centre and size."""
+    across = min(a[0] + a[2] / 2, b[0] + b[2] / 2) - max(a[0] - a[2] / 2, b[0] - b[2] / 2)
+    down = min(a[1] + a[3] / 2, b[1] + b[3] / 2) - max(a[1] - a[3] / 2, b[1] - b[3] / 2)
+    shared = max(across, 0.0) * max(down, 0.0)
+    return float(shared / (a[2] * a[3] + b[2] * b[3] - shared))
+
+
 @brief
-def best_cell(
-    logits: Floats, distances: Floats, width: float, height: float, tuning: Tuning
-) -> tuple[tuple[float, float, float, float], float, float, float]:
-    """The likeliest box, as its centre's offset and its size in crop pixels, for a target of this size in
-    them. Then its logit, its penalty for changing size, and the best score away from it."""
-    cells = logits.shape[1]
-    best, logit, kept, box = -1.0, 0.0, 0.0, (0.0, 0.0, width, height)
-    scores = np.empty((cells, cells))
-    for row in range(cells):
-        for column in range(cells):
+def _cells(logits: Floats, distances: Floats, width: float, height: float, tuning: Tuning) -> Floats:
+    """A row for each cell: its box, logit and penalty as in `peaks`, its score, and its rank."""
+    count = logits.shape[1]
+    cells = np.zeros((count * count, 8), np.float32)
+    for row in range(count):
+        for column in range(count):
             left, top, right, bottom = distances[:, row, column]
-            x, y = (column - cells // 2) * STRIDE, (row - cells // 2) * STRIDE
-            margin = float(logits[1, row, column] - logits[0, row, column])
-            scores[row, column] = 1 / (1 + np.exp(-margin))
-            across, down = float(left + right), float(top + bottom)
+            x, y = (column - count // 2) * STRIDE, (row - count // 2) * STRIDE
+            logit = float(logits[1, row, column] - logits[0, row, column])
+            across, down, score = float(left + right), float(top + bottom), 1 / (1 + np.exp(-logit))
             resized = _change(context_side(across, down) / context_side(width, height))
             penalty = np.exp(-tuning.penalty * (resized * _change(across / down * height / width) - 1))
             hann = (np.cos(np.pi * x / _WINDOW_SIDE) * np.cos(np.pi * y / _WINDOW_SIDE)) ** 2
-            value = (1 - tuning.window) * penalty * scores[row, column] + tuning.window * hann
-            if value > best and across > 0 and down > 0 and across + down < 4 * _WINDOW_SIDE:
-                best, logit, kept = value, margin, penalty
-                box = (x + float(right - left) / 2, y + float(bottom - top) / 2, across, down)
-    rival = 0.0
-    for row in range(cells):
-        for column in range(cells):
-            x, y = (column - cells // 2) * STRIDE, (row - cells // 2) * STRIDE
-            if abs(x - box[0]) > 0.6 * box[2] or abs(y - box[1]) > 0.6 * box[3]:
-                rival = max(rival, scores[row, column])
-    return box, logit, kept, rival
+            rank = (1 - tuning.window) * penalty * score + tuning.window * hann
+            cell = cells[row * count + column]
+            if across > 0 and down > 0 and across + down < 4 * _WINDOW_SIDE and rank > 0:
+                cell[0], cell[1], cell[2], cell[3] = (
+                    x + (right - left) / 2,
+                    y + (bottom - top) / 2,
+                    across,
+                    down,
+                )
+                cell[4], cell[5], cell[6], cell[7] = logit, penalty, score, rank
+            else:
+                cell[2], cell[3] = width, height
+    return cells
+
+
+@brief
+def peaks(logits: Floats, distances: Floats, width: float, height: float, tuning: Tuning) -> Floats:
+    """A row for the likeliest box, and for each good one apart from it, for a target of this size in crop
+    pixels: its centre's offset and its size in them, its logit, its penalty for changing size, and the best
+    score away from it. A box is the mean of the cells that agree on it."""
+    cells, count = _cells(logits, distances, width, height, tuning), logits.shape[1]
+    found = np.zeros((tuning.peaks, 7), np.float32)
+    for number, peak in enumerate(found):
+        best = cells[cells[:, 7].argmax()]
+        if number and not best[7]:
+            return found[:number]
+        weights = 0.0
+        for cell in cells:
+            overlap = _overlap(cell, best)
+            if overlap > tuning.voters_overlap:
+                weight = (cell[5] * cell[6]) ** 2 + 1e-9
+                weights += weight
+                for index in range(4):
+                    peak[index] += weight * cell[index]
+            if overlap > tuning.peaks_overlap or cell[6] < tuning.least_score:
+                cell[7] = 0
+        for index in range(4):
+            peak[index] = peak[index] / weights if weights else best[index]
+        peak[4], peak[5] = best[4], best[5]
+        for index, cell in enumerate(cells):
+            x, y = (index % count - count // 2) * STRIDE, (index // count - count // 2) * STRIDE
+            if abs(x - peak[0]) > 0.6 * peak[2] or abs(y - peak[1]) > 0.6 * peak[3]:
+                peak[6] = max(peak[6], cell[6])
+    return found
 
 
 @brief

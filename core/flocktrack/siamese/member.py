@@ -50,7 +50,7 @@ class Siamese:
 
     def start(self, frame: Frame, box: Box) -> None:
         self._templates[:] = self._features(frame, box, geometry.TEMPLATE_SIDE)
-        own = self._search(frame, box, self._tuning.cells)
+        own = self._search(frame, box, self._tuning.cells)[0]
         self._signatures[:] = own.signature
         (x, y), (own_x, own_y), (_, _, width, height) = box.centre, own.box.centre, own.box
         habit = (
@@ -63,8 +63,13 @@ class Siamese:
 
     def locate(self, frame: Frame, expected: Box, skipped: int) -> Sighting:
         tuning = self._tuning
-        answer = self._search(frame, expected, tuning.wide_cells if skipped else tuning.cells)
-        self._answers(frame).append(answer)
+        answers = self._search(frame, expected, tuning.wide_cells if skipped else tuning.cells)
+        self._answers(frame).extend(answers)
+        best, *others = (self._sighting(answer, expected) for answer in answers)
+        return Sighting(best.box, best.confidence, best.cues, tuple(others))
+
+    def _sighting(self, answer: _Answer, expected: Box) -> Sighting:
+        tuning = self._tuning
         first, recent = (self._signatures * answer.signature).sum(axis=1).clip(-1, 1).tolist()
         habit = self._habit.clip(-_LARGEST_HABIT, _LARGEST_HABIT) * math.exp(
             (first - 1) / tuning.habit_memory
@@ -72,7 +77,7 @@ class Siamese:
         right, down, wider, taller = habit.tolist()
         (x, y), (_, _, width, height) = answer.box.centre, answer.box
         score = 0.5 + 0.5 * math.tanh(answer.logit / 2)
-        rate = tuning.size_rate * score * answer.penalty
+        rate = tuning.size_rate * score * answer.penalty * (1 - tuning.rival_damping * answer.rival)
         box = Box.around(
             x + right * width,
             y + down * height,
@@ -84,9 +89,9 @@ class Siamese:
 
     def learn(self, frame: Frame, box: Box) -> None:
         tuning = self._tuning
-        answers = self._answers(frame)
-        if answers and answers[-1].box.overlap(box) > 0.5:
-            self._signatures[1] += np.float32(0.1) * (answers[-1].signature - self._signatures[1])
+        answer = max(self._answers(frame), key=lambda answer: answer.box.overlap(box), default=None)
+        if answer and answer.box.overlap(box) > 0.5:
+            self._signatures[1] += np.float32(0.1) * (answer.signature - self._signatures[1])
         self._learned += 1
         if self._learned[0] % tuning.refresh_every == 0:
             template = self._features(frame, box, geometry.TEMPLATE_SIDE)
@@ -96,7 +101,7 @@ class Siamese:
         scale = geometry.crop_scale(box.width, box.height)
         return self._network.features(geometry.crop(frame.pixels, box.centre, scale, side))
 
-    def _search(self, frame: Frame, around: Box, cells: int) -> _Answer:
+    def _search(self, frame: Frame, around: Box, cells: int) -> list[_Answer]:
         first, recent = self._templates
         # The less the target still resembles its first appearance, the less that should count.
         change = 1 - float((self._signatures[0] * self._signatures[1]).sum())
@@ -106,11 +111,19 @@ class Siamese:
         features = self._features(frame, around, cells * geometry.STRIDE - 1)
         logits, distances = self._network.match(template, features)
         (x, y), (x_scale, y_scale) = around.centre, geometry.crop_scale(around.width, around.height)
-        (right, down, width, height), logit, penalty, rival = geometry.best_cell(
+        peaks = geometry.peaks(
             logits, distances, around.width / x_scale, around.height / y_scale, self._tuning
         )
-        box = Box.around(x + right * x_scale, y + down * y_scale, width * x_scale, height * y_scale)
-        return _Answer(box, logit, penalty, rival, geometry.signature(features, right, down))
+        return [
+            _Answer(
+                Box.around(x + right * x_scale, y + down * y_scale, width * x_scale, height * y_scale),
+                logit,
+                penalty,
+                rival,
+                geometry.signature(features, right, down),
+            )
+            for right, down, width, height, logit, penalty, rival in peaks.tolist()
+        ]
 
     def _answers(self, frame: Frame) -> list[_Answer]:
         return frame.shared(self, list)

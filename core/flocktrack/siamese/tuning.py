@@ -13,7 +13,15 @@ class Tuning(NamedTuple):
     """The weight of a Hann window beside the network's score. More resists jumps to lookalikes."""
     penalty: float = 0.15
     """How strongly a change of size or aspect lowers a cell's score."""
-    size_rate: float = 0.45
+    voters_overlap: float = 0.6
+    """Cells whose boxes overlap the best one's by more than this are averaged with it."""
+    peaks: int = 3
+    peaks_overlap: float = 0.3
+    least_score: float = 0.25
+    """The most boxes that are given, how much they may overlap, and the score that a further one needs."""
+    rival_damping: float = 0.8
+    """How much of that share a rival at full score takes away, since the box may span both."""
+    size_rate: float = 0.6
     """The share of the predicted change of size that is taken at a full score."""
     recent_share: tuple[float, float] = (0.25, 0.5)
     """The least and most weight of the recent template beside the first."""
@@ -21,6 +29,6 @@ class Tuning(NamedTuple):
     """The share of a new template that joins the recent one. More also learns what covers the target."""
     refresh_every: int = 20
     """Learned frames between new templates. Each costs half a search."""
-    habit_memory: float = 0.35
+    habit_memory: float = 1.0
     """The network draws boxes its own way, and its difference from the first box is corrected for. This is
     the fall in likeness to the first appearance at which a third of the correction is left."""

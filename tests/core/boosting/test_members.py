@@ -3,20 +3,21 @@ import pytest
 
 from flocktrack import Box, Status
 from flocktrack.boosting.member import Haar, Hoc, Hog
-from flocktrack.boosting.options import JUDGEMENT
+from flocktrack.boosting.options import ALONE
+from flocktrack.following.follower import Follower
+from flocktrack.following.lone import Lone
 from flocktrack.frame import Frame
 from flocktrack.member import Options
 from flocktrack.scenes import Scene, Target, orbit
-from flocktrack.solo import Solo
 from tests.core.flock.test_flock import VANISHING
 
 every_kind = pytest.mark.parametrize("kind", [Haar, Hog, Hoc])
 
 
 def follow(kind, frames, box):
-    solo = Solo("member", kind(Options()), JUDGEMENT)
-    solo.start(Frame(frames[0]), box)
-    return [solo.step(Frame(frames[n]), 0, (), False) for n in range(1, len(frames))]
+    follower = Follower(Lone("member", kind(Options()), ALONE), ALONE.thresholds)
+    follower.start(Frame(frames[0]), box)
+    return [follower.step(Frame(frames[n]), 0, (), False) for n in range(1, len(frames))]
 
 
 @every_kind

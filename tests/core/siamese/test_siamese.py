@@ -33,14 +33,14 @@ def test_a_crop_is_padded_with_the_pictures_mean_colour():
     assert patch[:, 15, 20].tolist() == [0, 0, 0]
 
 
-def test_of_two_equal_scores_the_nearer_and_less_resized_wins():
+def test_of_two_equal_scores_the_nearer_and_less_resized_wins_and_the_others_are_given_too():
     logits, distances = np.zeros((2, 12, 12), np.float32), np.full((4, 12, 12), 32, np.float32)
     logits[0] = 9
     logits[1, 6, [1, 4, 8]] = 18
     distances[:, 6, 4] = 60
-    box, logit, _, rival = geometry.best_cell(logits, distances, 64.0, 64.0, Tuning())
-    assert (box, logit) == ((32, 0, 64, 64), 9)
-    assert rival > 0.99
+    best, resized, far = geometry.peaks(logits, distances, 64.0, 64.0, Tuning()).tolist()
+    assert best[:5] == pytest.approx([32, 0, 64, 64, 9], abs=0.01) and best[6] > 0.99
+    assert sorted([resized[0], far[0]]) == pytest.approx([-80, -32], abs=0.01)
 
 
 def test_only_the_first_start_imports_onnx_and_a_damaged_cache_is_made_again(

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 import flocktrack
-from flocktrack.ensemble.selector import MAX_MEMBERS
+from flocktrack.following.selector import MAX_MEMBERS
 from flocktrack.members import BUILT_IN, member_factory
 from flocktrack.presets import ENSEMBLES
 from flocktrack.threads import cores
@@ -37,7 +37,7 @@ def train(
             help="The ensemble that will run it: context, classic or hybrid.", show_default="by the members"
         ),
     ] = None,
-    rounds: Annotated[int, Option(min=2, max=20, help="Times to collect labels and fit.")] = 3,
+    rounds: Annotated[int, Option(min=2, max=20, help="Times to collect labels and fit.")] = 4,
     episodes: Annotated[int, Option(min=1, max=1000, help="Clips from each sequence in a round.")] = 8,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
     jobs: Jobs = None,
@@ -62,21 +62,29 @@ def train(
     check_outputs([output], [path for sequence in sequences for path in sequence.files])
     warm_up([tracker, *factories.keys() & BUILT_IN.keys()])
 
-    course = trainer.Course(ENSEMBLES[tracker], factories, rounds, episodes, seed)
-    total = len(sequences) * sum(course.episodes_in(round) for round in range(rounds))
+    plan = trainer.Plan(ENSEMBLES[tracker], factories, rounds, episodes, seed)
+    total = len(sequences) * sum(plan.episodes_in(round) for round in range(rounds))
     with completing(output) as path, terminal.progress("training", total, unit="episodes") as advance:
-        trained = trainer.train(sequences, course, jobs or cores(), advance)
+        trained = trainer.train(sequences, plan, jobs or cores(), advance)
         path.write_text(trained.selector.text + "\n")
 
     if trained.validation:
-        titles = "selection rate", "majority class", "repeating the last selection", "confidence AUROC"
+        titles = (
+            "selection rate",
+            "majority class",
+            "repeating the last selection",
+            "confidence AUROC",
+            "mean overlap",
+            "tracking frames that miss",
+            "labelled frames tracking and right",
+        )
         rows = [
             [title, Measure(title).show(value)]
             for title, value in zip(titles, trained.validation, strict=True)
         ]
-        terminal.show_table("On sequences left out of the fit", ["measure", "value"], rows)
+        terminal.show_table("On episodes of videos left out of the fit", ["measure", "value"], rows)
     else:
-        terminal.output.print("One sequence is too few to cross-validate.")
+        terminal.output.print("One video is too few to cross-validate.")
     terminal.output.print(f"\nWrote {output}. Use it with --tracker {tracker}:selector={output}")
 
 

@@ -1,28 +1,35 @@
 """Labels from closed-loop runs. Members learn from the ensemble's box, so they cannot be run apart."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from flocktrack import Box, Frame, Member, Selector, Sighting
-from flocktrack.ensemble.follower import Ensemble
-from flocktrack.ensemble.panel import Advisor
-from flocktrack.ensemble.selector import GOOD, LOOSE, MISS
-from flocktrack.ensemble.style import Style
+from flocktrack import Box, Frame, Member, Selector, Sighting, Status
+from flocktrack.following.ensemble import Ensemble
+from flocktrack.following.follower import Follower
+from flocktrack.following.selection import Networks
+from flocktrack.following.selector import GOOD, LOOSE, MISS
+from flocktrack.following.tuning import EnsembleTuning
 from flocktrack.imaging.compiler import Floats
 from flocktrack_toolkit.evaluation.datasets import Sequence
 from flocktrack_toolkit.evaluation.metrics import CORRECT_ABOVE, MISSED_BELOW
 from flocktrack_toolkit.runner import Advance
-from flocktrack_toolkit.training.episodes import episode
+from flocktrack_toolkit.training.drawn import drawn
+from flocktrack_toolkit.training.episodes import episodes
+from flocktrack_toolkit.training.moments import Moment, Random
 
-NETWORKS = ("chooser", "gate", "judge", "finder")
 RESTART_AFTER = 45
 """Frames on which a visible target is missed before the run starts again from the truth."""
-_HELPS_BY = 0.03
-"""The gain in overlap for which a costly member was worth running."""
+_DRAWN_SHARE = 0.13
+"""The chance that a drawn episode follows one of footage."""
+_OBVIOUS, _ONE_IN = 0.01, 5
+"""Of the boxes that the judge gets right to within this, one in so many is kept, and counts for the rest."""
+_OFF_TARGET = 0.2
+"""The overlap under which the judge is taught that a box misses. One so loose is about to."""
+_FITS_BETTER_BY = 0.2
+"""A box that overlaps a lookalike by this much more than the target is on the lookalike."""
 
 
 class Example(NamedTuple):
@@ -31,115 +38,126 @@ class Example(NamedTuple):
     weight: float = 1.0
 
 
-@dataclass
-class Lessons:
-    """What the episodes of one sequence taught."""
+class Result(NamedTuple):
+    """Of one frame."""
 
-    examples: dict[str, list[Example]] = field(default_factory=lambda: {name: [] for name in NETWORKS})
+    visible: bool
+    tracking: bool
+    overlap: float
+    confidence: float
+
+
+@dataclass
+class Labels:
+    """What the episodes of one sequence gave."""
+
+    chooser: list[Example] = field(default_factory=list)
+    judge: list[Example] = field(default_factory=list)
     changes: list[tuple[int, int]] = field(default_factory=list)
     """The best member on one frame and on the next."""
+    results: list[Result] = field(default_factory=list)
 
 
-class Teacher(Advisor):
+class Labeller(Networks):
     """Sees the truth and notes each question with its right answer.
 
-    It answers as its selector would. With none yet, it takes the most confident member and judges by the
-    truth.
+    It answers as its selector would. With none yet, it answers by the truth.
     """
 
-    def __init__(
-        self,
-        selector: Selector | None,
-        members: int,
-        lessons: Lessons,
-        refusals: np.random.Generator | None = None,
-    ) -> None:
-        """With `refusals`, half of the true candidates are turned down, since each search yields just one."""
-        self._refusals = refusals
-        self.truth: Box | None = None
-        self._pupil = Advisor(selector) if selector else None
+    def __init__(self, selector: Selector | None, members: int, labels: Labels, random: Random) -> None:
+        self._networks = Networks(selector) if selector else None
         self.transitions = selector.transitions if selector else ((1.0,) * members,) * members
-        self._lessons = lessons
-        self._asked: dict[int, Floats] = {}
+        self._labels = labels
+        self._random = random
         self._last_best: int | None = None
+        self._judged: set[Box] = set()
 
-    def helps(self, evidence: Floats, member: int) -> float:
-        self._asked[member] = evidence.copy()
-        return self._pupil.helps(evidence, member) if self._pupil else 0.3
+    def show(self, moment: Moment) -> None:
+        self._moment = moment
+        self._judged.clear()
 
     def choose(self, evidence: Floats, sightings: dict[int, Sighting], followed: bool) -> list[float]:
         overlaps = {index: self._overlap(sighting.box) for index, sighting in sightings.items()}
         best = max(overlaps, key=overlaps.__getitem__)
-        for member, question in self._asked.items():
-            if member in overlaps:
-                before = max(overlap for index, overlap in overlaps.items() if index < member)
-                # Where the cheap members have no target, a second opinion is what tells the judge so.
-                helped = overlaps[member] > before + _HELPS_BY or before < CORRECT_ABOVE
-                self._lessons.examples["gate"].append(Example(question, helped))
-        self._asked.clear()
         on_target = overlaps[best] > MISSED_BELOW and len(overlaps) > 1
         if on_target:
             # A frame counts for as much as a wrong choice would cost.
             stake = min(overlaps[best] - sum(overlaps.values()) / len(overlaps), 0.2) + 0.02
-            self._lessons.examples["chooser"].append(Example(evidence.copy(), best, stake))
+            self._labels.chooser.append(Example(evidence, best, stake))
         if followed and on_target and self._last_best is not None:
-            self._lessons.changes.append((self._last_best, best))
+            self._labels.changes.append((self._last_best, best))
         if followed:
             self._last_best = best if on_target else None
-        if self._pupil:
-            return self._pupil.choose(evidence, sightings, followed)
-        return [
-            sightings[index].confidence if index in sightings else 0 for index in range(len(self.transitions))
-        ]
+        if self._networks:
+            return self._networks.choose(evidence, sightings, followed)
+        return [float(index == best) for index in range(len(self.transitions))]
 
-    def judge(self, evidence: Floats, box: Box, followed: bool) -> list[float]:
+    def judge(self, evidence: Floats, box: Box, coasting: bool) -> list[float]:
         overlap = self._overlap(box)
-        label = GOOD if overlap > CORRECT_ABOVE else LOOSE if overlap >= MISSED_BELOW else MISS
-        self._lessons.examples["judge" if followed else "finder"].append(Example(evidence.copy(), label))
-        if not followed and label != MISS and self._refusals and self._refusals.random() < 0.5:
-            return [1.0, 0.0, 0.0]
-        if self._pupil:
-            return self._pupil.judge(evidence, box, followed)
-        return [float(label == kind) for kind in (MISS, LOOSE, GOOD)]
+        stranger = self._moment.hidden or any(
+            box.overlap(other) > overlap + _FITS_BETTER_BY for other in self._moment.others
+        )
+        missed = overlap < _OFF_TARGET or (stranger and not coasting)
+        label = MISS if missed else GOOD if overlap > CORRECT_ABOVE else LOOSE
+        answer = [float(label == kind) for kind in (MISS, LOOSE, GOOD)]
+        answer = self._networks.judge(evidence, box, coasting) if self._networks else answer
+        weight = _ONE_IN if self._networks and answer[label] > 1 - _OBVIOUS else 1
+        if box not in self._judged and self._random.random() * weight < 1:
+            self._labels.judge.append(Example(evidence, label, weight))
+        self._judged.add(box)
+        return answer
 
     def _overlap(self, box: Box) -> float:
-        return box.overlap(self.truth) if self.truth else 0.0
+        return box.overlap(self._moment.truth) if self._moment.truth else 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
     sequence: Sequence
+    crowd: list[Sequence]
+    """The other targets of its video."""
     others: list[Sequence]
     """One for each episode to run: the sequence that it may cut to."""
     members: Mapping[str, Callable[[], Member]]
-    style: Style
-    recovery: bool
+    tuning: EnsembleTuning
+    searches: bool
     selector: Selector | None
     seed: tuple[int, ...]
 
 
-def collect(assignment: Assignment, advance: Advance) -> Lessons:
-    lessons, random = Lessons(), np.random.default_rng(assignment.seed)
-    for other in assignment.others:
-        teacher = Teacher(assignment.selector, len(assignment.members), lessons, random.spawn(1)[0])
-        ensemble, missed = None, 0
-        for picture, truth in episode(assignment.sequence, other, random):
-            frame, teacher.truth = Frame(picture), truth
-            if ensemble and missed < RESTART_AFTER:
-                box = ensemble.step(frame, 0, (), explain=False).box
-                if truth:
-                    hit = box and box.overlap(truth) >= MISSED_BELOW
-                    missed = 0 if hit else missed + 1
-            elif truth and truth.share_inside(frame.width, frame.height) > 0.8:
-                members = {name: factory() for name, factory in assignment.members.items()}
-                ensemble, missed = Ensemble(members, teacher, assignment.style, assignment.recovery), 0
-                ensemble.start(frame, truth)
+def collect(assignment: Assignment, advance: Advance) -> Labels:
+    labels, (scenery, sampling) = Labels(), np.random.default_rng(assignment.seed).spawn(2)
+    for moments in episodes(assignment.sequence, assignment.others, scenery, assignment.crowd):
+        labels.results += _run(moments, assignment, labels, sampling)
+        if scenery.random() < _DRAWN_SHARE:
+            _run(drawn(scenery), assignment, labels, sampling)
         advance(1)
-    return lessons
+    return labels
 
 
-def stacked(examples: list[Example], width: int) -> tuple[Floats, NDArray[np.intp], NDArray[np.float64]]:
-    """(evidence, labels, weights) as arrays."""
-    evidence = np.array([example.evidence for example in examples], np.float32).reshape(-1, width)
-    labels = np.array([example.label for example in examples], np.intp)
-    return evidence, labels, np.array([example.weight for example in examples])
+def _run(moments: Iterable[Moment], assignment: Assignment, labels: Labels, random: Random) -> list[Result]:
+    labeller = Labeller(assignment.selector, len(assignment.members), labels, random)
+    follower, missed, results = None, 0, []
+    for moment in moments:
+        frame, truth = Frame(moment.picture), moment.truth
+        labeller.show(moment)
+        if follower and missed < RESTART_AFTER:
+            estimate = follower.step(frame, 0, (), explain=False)
+            overlap = estimate.box.overlap(truth) if estimate.box and truth else 0.0
+            results.append(
+                Result(bool(truth), estimate.status is Status.TRACKING, overlap, estimate.confidence)
+            )
+            missed = missed if not truth else 0 if overlap >= MISSED_BELOW else missed + 1
+        elif truth and _is_in_plain_view(moment, truth):
+            members = {name: factory() for name, factory in assignment.members.items()}
+            ensemble = Ensemble(members, labeller, assignment.tuning, assignment.searches)
+            follower, missed = Follower(ensemble, assignment.tuning.thresholds), 0
+            follower.start(frame, truth)
+    return results
+
+
+def _is_in_plain_view(moment: Moment, truth: Box) -> bool:
+    clear = not moment.hidden and all(
+        truth.intersection(other) < 0.25 * truth.side**2 for other in moment.others
+    )
+    return clear and truth.share_inside(*moment.picture.shape[1::-1]) > 0.8

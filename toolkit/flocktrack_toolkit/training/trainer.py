@@ -1,5 +1,6 @@
-"""Collect, fit, and go round again with the new selector in the loop."""
+"""Collect, fit, and go round again with the new selectors in the loop."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,74 +8,97 @@ from typing import NamedTuple
 import numpy as np
 
 from flocktrack import Member, Selector
-from flocktrack.ensemble.options import RecoveryOptions
 from flocktrack.presets import EnsemblePreset
 from flocktrack_toolkit.evaluation.datasets import Sequence
 from flocktrack_toolkit.runner import Advance, ignore, run_all
-from flocktrack_toolkit.training.collection import Assignment, Lessons, collect
-from flocktrack_toolkit.training.fitting import Validation, cross_validate, fit_selector
+from flocktrack_toolkit.training.collection import Assignment, Labels, collect
+from flocktrack_toolkit.training.fitting import fit_selector
+from flocktrack_toolkit.training.validation import Validation, validate
+
+FOLDS = 3
 
 
 @dataclass(frozen=True)
-class Course:
+class Plan:
     preset: EnsemblePreset
     members: Mapping[str, Callable[[], Member]]
-    rounds: int = 3
+    rounds: int = 4
     episodes: int = 8
-    """For each sequence in each round. The first round, which only gets the loop started, has one."""
+    """For each sequence in each of the last two rounds. Those before get the loop started, with fewer."""
     seed: int = 0
 
     def episodes_in(self, round: int) -> int:
-        return self.episodes if round or self.rounds == 1 else 1
+        return self.episodes if round >= max(self.rounds - 2, 1) else 1 + (round > 0 and self.episodes > 1)
 
 
 class Trained(NamedTuple):
     selector: Selector
     validation: Validation | None
-    """None with a single sequence."""
+    """None with a single video."""
+    unseen: list[Selector]
+    """For each sequence, a selector that was fitted without its video."""
 
 
-def train(sequences: list[Sequence], course: Course, jobs: int = 1, advance: Advance = ignore) -> Trained:
-    """`advance` counts episodes. The result depends on the seed, not on `jobs`."""
-    selector = None
-    by_sequence: list[list[Lessons]] = [[] for _ in sequences]
-    for round in range(course.rounds):
-        lessons = run_round(sequences, course, selector, round, jobs, advance)
-        for kept, lesson in zip(by_sequence, lessons, strict=True):
-            # The first round was steered by the truth, so its evidence gives the answers away.
-            kept[:] = [*kept, lesson] if round > 1 else [lesson]
-        selector = fit_selector(
-            tuple(course.members), [one for kept in by_sequence for one in kept], course.seed
-        )
-    assert selector is not None
-    validation = cross_validate(len(course.members), by_sequence, course.seed) if len(sequences) > 1 else None
-    return Trained(selector, validation)
+def folds_of(sequences: list[Sequence]) -> list[int]:
+    """By video, since the frames and people of one are too alike to split. Crowds go to different folds."""
+    videos = [video for video, _ in Counter(sequence.video for sequence in sequences).most_common()]
+    return [videos.index(sequence.video) % FOLDS for sequence in sequences]
+
+
+def train(sequences: list[Sequence], plan: Plan, jobs: int = 1, advance: Advance = ignore) -> Trained:
+    """`advance` counts episodes. The result depends on the seed, not on `jobs`.
+
+    Each sequence is run by a selector that has not seen it. The judge reads its own earlier answers, and so
+    has to learn what they are worth on new footage.
+    """
+    members, folds = tuple(plan.members), folds_of(sequences)
+    unseen: list[Selector] = []
+    kept: list[list[Labels]] = []
+    for round in range(plan.rounds):
+        labels = run_round(sequences, plan, unseen, round, jobs, advance)
+        runs = list(zip(unseen, labels, strict=False))
+        # The first round is steered by the truth, and the second by selectors that knew nothing else.
+        kept = [*kept, labels] if round > 2 else [labels]
+        unseen = fit_folds(members, kept, folds, plan.seed, steered=not round)
+    selector = fit_selector(members, [one for labels in kept for one in labels], plan.seed)
+    return Trained(selector, validate(runs) if any(folds) and runs else None, unseen)
+
+
+def fit_folds(
+    members: tuple[str, ...], rounds: list[list[Labels]], folds: list[int], seed: int, steered: bool = False
+) -> list[Selector]:
+    selectors = {}
+    for fold in set(folds):
+        known = [
+            one
+            for labels in rounds
+            for one, own in zip(labels, folds, strict=True)
+            if own != fold or not any(folds)
+        ]
+        selectors[fold] = fit_selector(members, known, seed, steered)
+    return [selectors[fold] for fold in folds]
 
 
 def run_round(
-    sequences: list[Sequence],
-    course: Course,
-    selector: Selector | None,
-    round: int,
-    jobs: int,
-    advance: Advance,
-) -> list[Lessons]:
-    random = np.random.default_rng((course.seed, round))
+    sequences: list[Sequence], plan: Plan, selectors: list[Selector], round: int, jobs: int, advance: Advance
+) -> list[Labels]:
+    random = np.random.default_rng((plan.seed, round))
     assignments = [
         Assignment(
             sequence,
-            [sequences[other] for other in random.integers(len(sequences), size=course.episodes_in(round))],
-            course.members,
-            course.preset.style,
-            course.preset.options is RecoveryOptions,
-            selector,
-            (course.seed, round, index),
+            [other for other in sequences if other.video == sequence.video and other is not sequence],
+            [sequences[other] for other in random.integers(len(sequences), size=plan.episodes_in(round))],
+            plan.members,
+            plan.preset.tuning,
+            plan.preset.searches,
+            selectors[index] if selectors else None,
+            (plan.seed, round, index),
         )
         for index, sequence in enumerate(sequences)
     ]
     done = {}
-    for assignment, lessons in run_all(collect, assignments, jobs, advance):
-        if isinstance(lessons, Exception):
-            raise lessons
-        done[assignment] = lessons
+    for assignment, labels in run_all(collect, assignments, jobs, advance):
+        if isinstance(labels, Exception):
+            raise labels
+        done[assignment] = labels
     return [done[assignment] for assignment in assignments]

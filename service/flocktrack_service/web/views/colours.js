@@ -7,6 +7,7 @@ const MEMBERS = {
   hoc: "#ff6fb5",
   dcf: "#22d39a",
   siamese: "#b48cff",
+  silhouette: "#ff8a65",
 };
 const DRAWN = "#ffffff";
 const OTHER = "#9aa4b2";

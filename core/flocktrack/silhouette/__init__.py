@@ -1,0 +1,1 @@
+"""The target as a connected patch of its own colours."""
