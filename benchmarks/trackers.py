@@ -1,6 +1,6 @@
 """Accuracy and time of flocktrack's trackers beside OpenCV's: one run, one thread, decoding excluded.
 
-python -m benchmarks.trackers DATASET [--tracker NAME...] [--frames N] [--plot FILE.svg]
+python -m benchmarks.trackers DATASET... [--tracker NAME...] [--frames N] [--plot FILE.svg]
 """
 
 import argparse
@@ -14,8 +14,9 @@ from benchmarks.peers import PEERS, Peer
 from flocktrack_toolkit.choice import Choice
 from flocktrack_toolkit.cli.terminal import show_table
 from flocktrack_toolkit.evaluation.datasets import find_sequences
+from flocktrack_toolkit.evaluation.differences import paired
 from flocktrack_toolkit.evaluation.protocols import Trial
-from flocktrack_toolkit.evaluation.scores import Outcome, score
+from flocktrack_toolkit.evaluation.scores import Outcome, score, shares
 
 RIVALS = {"fot": "MedianFlow", "context": "Boosting", "classic": "CSRT", "hybrid": "TrackerNano"}
 LONG_TERM = ("tld-pedestrian2", "tld-pedestrian3", "tld-car")
@@ -53,14 +54,28 @@ def row(name, outcomes, heights):
     return [
         name,
         f"{figures['success_auc']:.3f}",
+        *(lead(own, outcomes[rival]) if rival in outcomes else ("", "")),
         f"{milliseconds(own):.3f}",
         f"{milliseconds(outcomes[rival]) / milliseconds(own):.2f}× {rival}" if rival in outcomes else "",
         f"{milliseconds(own, heights == 1080):.3f}",
         f"{1000 * np.nanpercentile(np.concatenate(at_720p), 99):.1f}" if at_720p else "",
         f"{score(long_term)['long_term_f']:.3f}" if long_term else "",
         *(f"{figures[key]:.3f}" for key in ("auroc", "auroc_with_box", "calibration_error")),
-        *(f"{figures[key]:.1%}" for key in ("tracking_missed", "visible_tracking")),
+        *(f"{figures[key]:.2%}" for key in ("tracking_missed", "visible_tracking")),
     ]
+
+
+def show(title, outcomes, heights):
+    header = ["tracker", "AUC", "lead", "over 0.1 behind", "ms", "speed", "ms at 1080p", "p99 ms at 720p"]
+    header += ["long-term F", "AUROC", "AUROC with a box", "calibration error"]
+    header += ["tracking but missed", "visible and tracking"]
+    show_table(title, header, [row(name, outcomes, heights) for name in outcomes], markdown=True)
+
+
+def lead(own, other):
+    """In success AUC, with its standard error; and the sequences on which it is clearly behind."""
+    gap = paired(*([shares(outcome)["success_auc"] for outcome in each] for each in (own, other)))
+    return f"{gap.difference:+.3f} ± {gap.standard_error:.3f}", str(gap.lower)
 
 
 def plot(points, path):
@@ -84,7 +99,7 @@ def plot(points, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dataset")
+    parser.add_argument("datasets", nargs="+")
     own = [info.name for info in flocktrack.trackers() if info.available]
     parser.add_argument("--tracker", nargs="+", default=[*own, "fot:predictors=", *PEERS])
     parser.add_argument("--frames", type=int, help="use only the first frames of each sequence")
@@ -92,12 +107,20 @@ def main():
     arguments = parser.parse_args()
     flocktrack.use_one_thread()
     flocktrack.warm_up()
-    outcomes, heights = measure(find_sequences(arguments.dataset), arguments.tracker, arguments.frames)
-    header = ["tracker", "AUC", "ms", "speed", "ms at 1080p", "p99 ms at 720p", "long-term F", "AUROC"]
-    header += ["AUROC with a box", "calibration error", "tracking but missed", "visible and tracking"]
-    show_table("Trackers", header, [row(name, outcomes, heights) for name in outcomes], markdown=True)
+    results = [
+        measure(find_sequences(one), arguments.tracker, arguments.frames) for one in arguments.datasets
+    ]
+    for dataset, result in zip(arguments.datasets, results, strict=True):
+        show(dataset, *result)
+    if len(results) > 1:
+        pooled = {
+            name: [one for outcomes, _ in results for one in outcomes[name]] for name in arguments.tracker
+        }
+        show("All", pooled, np.concatenate([heights for _, heights in results]))
     if arguments.plot:
-        points = {name: (milliseconds(each), score(each)["success_auc"]) for name, each in outcomes.items()}
+        points = {
+            name: (milliseconds(each), score(each)["success_auc"]) for name, each in results[0][0].items()
+        }
         plot(points, arguments.plot)
 
 
