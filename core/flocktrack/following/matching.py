@@ -60,10 +60,12 @@ def match(tracks: Sequence[Track], candidates: Sequence[Candidate]) -> dict[Cand
     track has the better claim to, and the judge chooses.
     """
     lead = tracks[0]
+    # A stranger leads while the target is lost. What turns up beside it is none of its own.
+    reach = lead.box if lead.strangeness < 0.5 else None
     around = [
         one
         for one in candidates
-        if one.proposal and (one.proposal.look.place is lead.box or not is_apart(one.box, lead.box))
+        if one.proposal and (one.proposal.look.place is reach or not is_apart(one.box, lead.box))
     ]
     pairs = [(_cost(lead, candidate), lead, candidate) for candidate in around]
     pairs += [
