@@ -19,10 +19,10 @@ class Tuning(NamedTuple):
     peaks_overlap: float = 0.3
     least_score: float = 0.25
     """The most boxes that are given, how much they may overlap, and the score that a further one needs."""
-    rival_damping: float = 0.8
-    """How much of that share a rival at full score takes away, since the box may span both."""
     size_rate: float = 0.35
     """The share of the predicted change of size that is taken at a full score."""
+    rival_damping: float = 0.8
+    """How much of that share a rival at full score takes away, since the box may span both."""
     recent_share: tuple[float, float] = (0.25, 0.5)
     """The least and most weight of the recent template beside the first."""
     recent_rate: float = 0.1
