@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 
 from flocktrack.scenes import Scene, Target
+from flocktrack_service.media.footage import Shot
 from flocktrack_toolkit.drawing import write_video
-from flocktrack_toolkit.footage import Shot
 
 DECODE_WITH_OPENCV = """
 import cv2, pathlib, sys

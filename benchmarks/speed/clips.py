@@ -11,10 +11,10 @@ import cv2
 
 from flocktrack import Box
 from flocktrack.scenes import Scene, Target, orbit
-from flocktrack_service.images import Decoder
+from flocktrack_service.media.footage import Video
+from flocktrack_service.media.images import Decoder
 from flocktrack_service.protocol import Raw
 from flocktrack_toolkit.evaluation.groundtruth import read_boxes
-from flocktrack_toolkit.footage import Video
 
 T = TypeVar("T")
 

@@ -21,12 +21,12 @@ from flocktrack import Box
 from flocktrack.frame import Picture
 from flocktrack_service.client import Client
 from flocktrack_service.local import LocalServer
+from flocktrack_service.media.footage import Shot, Video
 from flocktrack_service.protocol import FrameHeader
 from flocktrack_toolkit import cli
 from flocktrack_toolkit.adapters import cvat
 from flocktrack_toolkit.choice import Choice
 from flocktrack_toolkit.drawing import write_video
-from flocktrack_toolkit.footage import Shot, Video
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""The error codes that REST, the WebSocket and the client share."""
+"""The error codes that REST, the WebSocket and the client share, and what unusable footage raises."""
 
 from enum import StrEnum
 
@@ -91,6 +91,16 @@ class ServiceError(Exception):
     @classmethod
     def of(cls, error: "FlocktrackError | ServiceError") -> "ServiceError":
         return error if isinstance(error, ServiceError) else cls(ErrorCode(error.code), str(error))
+
+
+class InvalidInput(FlocktrackError, ValueError):
+    """A file, folder or argument that cannot be used. The message says which, and why."""
+
+    code = "invalid_input"
+
+
+class CutShort(InvalidInput):
+    """Footage that breaks off. The frames before the cut have been read."""
 
 
 REFUSALS = (FlocktrackError, ServiceError)

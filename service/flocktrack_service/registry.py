@@ -23,7 +23,7 @@ from flocktrack_service.errors import (
     number_needed,
     unknown_session,
 )
-from flocktrack_service.images import Decoder
+from flocktrack_service.media.images import Decoder
 from flocktrack_service.protocol import CreatedSession, NewSession, Placement, SessionInfo, SessionPage
 from flocktrack_service.resources import Resources
 from flocktrack_service.session import Session

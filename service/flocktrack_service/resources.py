@@ -10,7 +10,7 @@ from typing import TypeVar, TypeVarTuple
 
 from flocktrack.frame import Picture
 from flocktrack_service.errors import ErrorCode, ServiceError
-from flocktrack_service.images import MAX_BYTES_PER_PIXEL, Decoder
+from flocktrack_service.media.images import MAX_BYTES_PER_PIXEL, Decoder
 from flocktrack_service.metrics import Metrics
 from flocktrack_service.protocol import FrameHeader, Placement, Raw
 from flocktrack_service.saver import Saver

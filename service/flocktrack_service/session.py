@@ -14,7 +14,7 @@ from flocktrack.errors import BoxOutside, FrameSizeChanged, InvalidOption, Inval
 from flocktrack.estimate import LOST
 from flocktrack.frame import Picture
 from flocktrack_service.errors import REFUSALS, ErrorCode, ServiceError
-from flocktrack_service.images import Decoder
+from flocktrack_service.media.images import Decoder
 from flocktrack_service.protocol import (
     ErrorMessage,
     FrameHeader,

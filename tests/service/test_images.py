@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from flocktrack.errors import InvalidFrame
 from flocktrack_service.errors import ServiceError
-from flocktrack_service.images import Decoder
+from flocktrack_service.media.images import Decoder
 from flocktrack_service.protocol import Raw
 from tests.service.clip import PICTURES, encoded, jpeg
 

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from flocktrack_service.api import bodies
-from flocktrack_service.images import MAX_BYTES_PER_PIXEL
+from flocktrack_service.media.images import MAX_BYTES_PER_PIXEL
 from flocktrack_service.workspace import Workspace
 from tests.service.clip import BOX, Socket, b64, encoded, jpeg, new_session, refusal
 from tests.service.forks import Replica

@@ -15,7 +15,7 @@ from hypothesis.stateful import (
 )
 
 import flocktrack
-from flocktrack_service.images import Decoder
+from flocktrack_service.media.images import Decoder
 from tests.service.clip import SCENE, Socket, b64, jpeg, new_session
 from tests.service.servers import wait_until
 

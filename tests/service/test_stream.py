@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from flocktrack_service.api.backlog import Arrival, Backlog
-from flocktrack_service.images import MAX_BYTES_PER_PIXEL
+from flocktrack_service.media.images import MAX_BYTES_PER_PIXEL
 from flocktrack_service.protocol import FrameHeader
 from flocktrack_service.resources import Budget
 from tests.service.clip import (

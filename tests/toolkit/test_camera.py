@@ -10,8 +10,8 @@ import cv2
 import pytest
 
 from flocktrack.scenes import Target, orbit
+from flocktrack_service.media.footage import camera, network, open_footage
 from flocktrack_toolkit.errors import CutShort, InvalidInput
-from flocktrack_toolkit.footage import camera, network, open_footage
 from flocktrack_toolkit.tracking import open_source, track
 from tests.service.servers import wait_until
 from tests.toolkit.cameras import FakeCamera, write_certificate

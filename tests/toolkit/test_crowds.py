@@ -7,11 +7,11 @@ import pytest
 
 import flocktrack
 from flocktrack.scenes import Target, line
+from flocktrack_service.media.footage import Video
 from flocktrack_toolkit.errors import InvalidInput
 from flocktrack_toolkit.evaluation.datasets import find_labelled, find_sequences
 from flocktrack_toolkit.evaluation.protocols import Protocol, empty_run, one_pass
 from flocktrack_toolkit.evaluation.scores import CrowdOutcome, pooled
-from flocktrack_toolkit.footage import Video
 from tests.toolkit.clips import WALK, text, write_clip, write_images, write_sequence
 
 STARTS = "frame,id,x,y,width,height\n"

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
+from flocktrack_service.media.footage import Incident, Video, base, open_footage
 from flocktrack_toolkit.errors import CutShort, InvalidInput
-from flocktrack_toolkit.footage import Incident, Video, base, open_footage
 from flocktrack_toolkit.tracking import Mark, track
 from tests.toolkit.clips import WALK, text, write_clip
 

@@ -13,7 +13,7 @@ import pytest
 from flocktrack import Box
 from flocktrack.scenes import READY
 from flocktrack_service.local import LocalServer
-from flocktrack_toolkit.footage import open_footage
+from flocktrack_service.media.footage import open_footage
 from tests.toolkit.clips import WALK, text, write_clip, write_images
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from flocktrack_service.media.footage import Images, base, open_footage
 from flocktrack_toolkit.errors import InvalidInput
-from flocktrack_toolkit.footage import Images, base, open_footage
 from tests.toolkit.clips import WALK, write_clip, write_images
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from flocktrack_service.media.footage import files_in, open_footage, tiff
 from flocktrack_toolkit.errors import CutShort, InvalidInput
-from flocktrack_toolkit.footage import files_in, open_footage, tiff
 from flocktrack_toolkit.tracking import track
 from tests.toolkit.clips import WALK, write_images
 

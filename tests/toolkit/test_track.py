@@ -13,8 +13,8 @@ import pytest
 
 from flocktrack import Box, Status
 from flocktrack.scenes import Scene, Target, line
+from flocktrack_service.media.footage import open_footage
 from flocktrack_toolkit.drawing import MEMBER_COLOURS, annotate
-from flocktrack_toolkit.footage import open_footage
 from flocktrack_toolkit.tracking import Mark, Stretch, track
 from tests.service.servers import wait_until
 from tests.toolkit.clips import WALK, text, write_clip, write_images

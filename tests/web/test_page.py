@@ -10,8 +10,8 @@ from flocktrack import Box
 from flocktrack.scenes import Scene, Target, during, line
 from flocktrack_service.api.pages import WEB
 from flocktrack_service.exports import from_cell
+from flocktrack_service.media.footage import Video
 from flocktrack_toolkit.drawing import LOST_COLOUR, MEMBER_COLOURS
-from flocktrack_toolkit.footage import Video
 from flocktrack_toolkit.tracking import track
 from tests.service.forks import Replica
 from tests.service.servers import Relay, ThreadServer, wait_until

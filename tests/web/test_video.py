@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from flocktrack.scenes import Scene, Target, line
-from flocktrack_toolkit.footage import Video
+from flocktrack_service.media.footage import Video
 from tests.web.clips import stamped, write_video
 
 SCENE = Scene(25, [Target(line((30, 30), (3, 1)), (30, 30))], size=(128, 72), pan=(5, 0))

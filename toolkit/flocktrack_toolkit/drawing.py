@@ -12,9 +12,9 @@ import cv2
 
 from flocktrack import Box, Estimate, Status
 from flocktrack.frame import Picture, Pixels, steady_levels
+from flocktrack_service.media.footage import Shot
 from flocktrack_toolkit.errors import InvalidInput
 from flocktrack_toolkit.files import completing
-from flocktrack_toolkit.footage import Shot
 from flocktrack_toolkit.runner import Advance, ignore
 
 MEMBER_COLOURS = {

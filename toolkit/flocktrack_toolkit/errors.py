@@ -1,20 +1,11 @@
 """What the toolkit raises."""
 
-from flocktrack import FlocktrackError
-from flocktrack_service.errors import REFUSALS
+from flocktrack_service.errors import REFUSALS, CutShort, InvalidInput
+
+__all__ = ["EXPECTED", "CutShort", "InvalidInput", "raise_all"]
 
 EXPECTED = (*REFUSALS, OSError)
 """What bad input or a failing disk or server raises: a message for the user, not a traceback."""
-
-
-class InvalidInput(FlocktrackError, ValueError):
-    """A file, folder or argument that cannot be used. The message says which, and why."""
-
-    code = "invalid_input"
-
-
-class CutShort(InvalidInput):
-    """Footage that breaks off. The frames before the cut have been read."""
 
 
 def raise_all(problems: list[str], most: int = 20) -> None:

@@ -17,7 +17,7 @@ from flocktrack_service.api.backlog import Arrival, Backlog
 from flocktrack_service.api.problems import PEER_GONE, accept, close_with, explain, parse
 from flocktrack_service.custody import Custody
 from flocktrack_service.errors import REFUSALS, ErrorCode, ServiceError, too_large
-from flocktrack_service.images import MAX_BYTES_PER_PIXEL
+from flocktrack_service.media.images import MAX_BYTES_PER_PIXEL
 from flocktrack_service.protocol import FrameHeader, Ready
 from flocktrack_service.registry import Registry
 from flocktrack_service.session import Outcome

@@ -15,9 +15,9 @@ from flocktrack.errors import InvalidSnapshot, first_problem
 from flocktrack.frame import Picture
 from flocktrack.threads import in_parallel
 from flocktrack_service.errors import REFUSALS
+from flocktrack_service.media.footage import decode_image
 from flocktrack_toolkit.choice import Choice
 from flocktrack_toolkit.errors import InvalidInput
-from flocktrack_toolkit.footage import decode_image
 from flocktrack_toolkit.runner import prepare_process
 
 Corners = tuple[float, float, float, float]

@@ -6,8 +6,8 @@ from pathlib import Path
 import trax
 
 import flocktrack
+from flocktrack_service.media.footage import read_image
 from flocktrack_toolkit.choice import Choice
-from flocktrack_toolkit.footage import read_image
 
 
 def serve(choice: Choice) -> None:

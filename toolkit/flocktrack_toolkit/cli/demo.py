@@ -29,11 +29,11 @@ def demo(
     """Start the service, stream a clip to it, and write the clip with its boxes."""
     from flocktrack.scenes import READY
     from flocktrack_service.local import LocalServer
+    from flocktrack_service.media.footage import Generated
     from flocktrack_toolkit.choice import Choice
     from flocktrack_toolkit.drawing import annotate, write_video
     from flocktrack_toolkit.evaluation import groundtruth, metrics
     from flocktrack_toolkit.files import check_outputs
-    from flocktrack_toolkit.footage import Generated
     from flocktrack_toolkit.tracking import Mark, Server, open_source, run
     from flocktrack_toolkit.tracking.job import Job
     from flocktrack_toolkit.tracking.marks import parse_marks

@@ -16,7 +16,7 @@ from flocktrack_toolkit.errors import InvalidInput
 from flocktrack_toolkit.runner import prepare_process
 
 if TYPE_CHECKING:
-    from flocktrack_toolkit.footage import Incident
+    from flocktrack_service.media.footage import Incident
     from flocktrack_toolkit.tracking.batch import Batch
     from flocktrack_toolkit.tracking.engines import Local, Remote
     from flocktrack_toolkit.tracking.job import Job

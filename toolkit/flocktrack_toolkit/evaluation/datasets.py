@@ -13,6 +13,16 @@ from numpy.typing import NDArray
 
 from flocktrack import Box
 from flocktrack.scenes import Scene
+from flocktrack_service.media.footage import (
+    IMAGE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    Footage,
+    Generated,
+    Images,
+    Shots,
+    Video,
+    files_in,
+)
 from flocktrack_toolkit.errors import InvalidInput, raise_all
 from flocktrack_toolkit.evaluation import mot
 from flocktrack_toolkit.evaluation.groundtruth import (
@@ -22,16 +32,6 @@ from flocktrack_toolkit.evaluation.groundtruth import (
     as_boxes,
     present,
     read_truth,
-)
-from flocktrack_toolkit.footage import (
-    IMAGE_SUFFIXES,
-    VIDEO_SUFFIXES,
-    Footage,
-    Generated,
-    Images,
-    Shots,
-    Video,
-    files_in,
 )
 
 AFTER_LEAVING = 30

@@ -15,7 +15,7 @@ import platformdirs
 
 from flocktrack.fingerprint import fingerprint
 from flocktrack.threads import cores
-from flocktrack_toolkit import footage
+from flocktrack_service.media import footage
 from flocktrack_toolkit.choice import Choice
 from flocktrack_toolkit.errors import InvalidInput, raise_all
 from flocktrack_toolkit.evaluation import protocols

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from flocktrack import Box
+from flocktrack_service.media.footage import Shot
 from flocktrack_toolkit import drawing
 from flocktrack_toolkit.errors import raise_all
 from flocktrack_toolkit.evaluation import metrics
@@ -23,7 +24,6 @@ from flocktrack_toolkit.evaluation.summary import (
     sequence_outcomes,
     sequence_table,
 )
-from flocktrack_toolkit.footage import Shot
 from flocktrack_toolkit.runner import Advance, run_all
 
 LOSSES_SHOWN = 3

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import flocktrack
 from flocktrack_service.exports import Format
+from flocktrack_service.media.footage import is_remote, open_footage, source_name
 from flocktrack_toolkit.errors import InvalidInput, raise_all
 from flocktrack_toolkit.files import check_outputs, completing, stamp
-from flocktrack_toolkit.footage import is_remote, open_footage, source_name
 from flocktrack_toolkit.runner import Advance
 from flocktrack_toolkit.tracking.engines import Local, Remote
 from flocktrack_toolkit.tracking.job import Job

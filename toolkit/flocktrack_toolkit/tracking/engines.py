@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 import flocktrack
 from flocktrack import Box, Estimate
 from flocktrack_service.addresses import public_name
+from flocktrack_service.media.footage import Shot
 from flocktrack_toolkit.choice import Choice
 from flocktrack_toolkit.errors import InvalidInput
-from flocktrack_toolkit.footage import Shot
 
 
 class Step(NamedTuple):

@@ -8,8 +8,8 @@ from dataclasses import replace
 from flocktrack import Box, Estimate
 from flocktrack.errors import InvalidBox
 from flocktrack.estimate import LOST
+from flocktrack_service.media.footage import Footage, Shot
 from flocktrack_toolkit.errors import InvalidInput, raise_all
-from flocktrack_toolkit.footage import Footage, Shot
 from flocktrack_toolkit.tracking.engines import Followed, Local, Remote, Step
 from flocktrack_toolkit.tracking.marks import Mark
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from flocktrack import Box
 from flocktrack_service.exports import from_cell
+from flocktrack_service.media.footage import is_remote, source_name
 from flocktrack_toolkit.errors import InvalidInput, raise_all
 from flocktrack_toolkit.files import number, read_text
-from flocktrack_toolkit.footage import is_remote, source_name
 
 _NEEDED = ("frame", "id", *Box._fields)
 _SYNONYMS = {"w": "width", "h": "height"}

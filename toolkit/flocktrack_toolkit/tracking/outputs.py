@@ -10,10 +10,10 @@ from pathlib import Path
 
 from flocktrack import Estimate
 from flocktrack_service.exports import Clip, Format, as_cell, exporter, mot_numbers
+from flocktrack_service.media.footage import Footage, Shot
 from flocktrack_toolkit.drawing import VideoWriter, annotate, container_for
 from flocktrack_toolkit.errors import InvalidInput
 from flocktrack_toolkit.files import completing
-from flocktrack_toolkit.footage import Footage, Shot
 
 STANDARD_OUTPUT = Path("-")
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from flocktrack import Estimate
 from flocktrack.frame import picture_size
 from flocktrack_service.exports import Clip, Format
+from flocktrack_service.media.footage import Incident, Shot, open_source
 from flocktrack_toolkit.errors import raise_all
 from flocktrack_toolkit.files import check_outputs
-from flocktrack_toolkit.footage import Incident, Shot, open_source
 from flocktrack_toolkit.runner import Advance, ignore
 from flocktrack_toolkit.tracking.engines import Local, Remote, Server
 from flocktrack_toolkit.tracking.job import Job

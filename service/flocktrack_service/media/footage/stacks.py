@@ -11,10 +11,10 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from flocktrack.frame import Picture
-from flocktrack_toolkit.errors import InvalidInput
-from flocktrack_toolkit.footage.base import UNREADABLE, Events, Footage, Incident, Shot, cut_short
-from flocktrack_toolkit.footage.stills import Scale, needs_scale
-from flocktrack_toolkit.footage.tiff import Tiff
+from flocktrack_service.errors import InvalidInput
+from flocktrack_service.media.footage.base import UNREADABLE, Events, Footage, Incident, Shot, cut_short
+from flocktrack_service.media.footage.stills import Scale, needs_scale
+from flocktrack_service.media.footage.tiff import Tiff
 
 
 class Stills(Footage):

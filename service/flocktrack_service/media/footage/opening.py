@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 
 from flocktrack_service.addresses import is_address, public_name
-from flocktrack_toolkit.errors import InvalidInput
-from flocktrack_toolkit.footage.base import Footage
-from flocktrack_toolkit.footage.camera import DEVICE, Camera
-from flocktrack_toolkit.footage.folders import Images
-from flocktrack_toolkit.footage.stacks import Stack, open_animation
-from flocktrack_toolkit.footage.tiff import is_tiff
-from flocktrack_toolkit.footage.video import Video
+from flocktrack_service.errors import InvalidInput
+from flocktrack_service.media.footage.base import Footage
+from flocktrack_service.media.footage.camera import DEVICE, Camera
+from flocktrack_service.media.footage.folders import Images
+from flocktrack_service.media.footage.stacks import Stack, open_animation
+from flocktrack_service.media.footage.tiff import is_tiff
+from flocktrack_service.media.footage.video import Video
 
 
 def is_remote(source: str | Path) -> bool:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import av
 
-from flocktrack_toolkit.errors import InvalidInput
-from flocktrack_toolkit.footage.base import Events, Footage, Shot
-from flocktrack_toolkit.footage.containers import Demuxer, check_has_video
-from flocktrack_toolkit.footage.decoding import Decoder, NeedsOneThread
-from flocktrack_toolkit.footage.playback import Place, Playback
+from flocktrack_service.errors import InvalidInput
+from flocktrack_service.media.footage.base import Events, Footage, Shot
+from flocktrack_service.media.footage.containers import Demuxer, check_has_video
+from flocktrack_service.media.footage.decoding import Decoder, NeedsOneThread
+from flocktrack_service.media.footage.playback import Place, Playback
 
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv"}
 

@@ -10,8 +10,8 @@ import av
 import certifi
 
 from flocktrack_service.addresses import ESCAPING, host_and_port, public_name
-from flocktrack_toolkit.errors import InvalidInput
-from flocktrack_toolkit.footage.containers import check_has_video
+from flocktrack_service.errors import InvalidInput
+from flocktrack_service.media.footage.containers import check_has_video
 
 PATIENCE_S = 10.0
 """How long a network camera may stay silent before its connection counts as broken."""

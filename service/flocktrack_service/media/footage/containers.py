@@ -15,7 +15,7 @@ import av
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
-from flocktrack_toolkit.errors import InvalidInput
+from flocktrack_service.errors import InvalidInput
 
 Packet: TypeAlias = "av.Packet[VideoStream]"
 

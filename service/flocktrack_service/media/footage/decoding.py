@@ -10,7 +10,7 @@ from typing import NamedTuple
 import av
 from av.format import Flags
 
-from flocktrack_toolkit.footage.containers import Demuxer, Packet
+from flocktrack_service.media.footage.containers import Demuxer, Packet
 
 _MOST_REORDERED = 16
 """How far a frame can be from its packet's place, in H.264 and HEVC."""

@@ -11,8 +11,8 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from flocktrack.frame import Picture
-from flocktrack_toolkit.errors import CutShort, InvalidInput
-from flocktrack_toolkit.footage.base import (
+from flocktrack_service.errors import CutShort, InvalidInput
+from flocktrack_service.media.footage.base import (
     CONCEALED,
     ENDS_EARLY,
     UNREADABLE,
@@ -21,7 +21,7 @@ from flocktrack_toolkit.footage.base import (
     Shot,
     cut_short,
 )
-from flocktrack_toolkit.footage.decoding import Decoded, Decoder
+from flocktrack_service.media.footage.decoding import Decoded, Decoder
 
 
 class Place(NamedTuple):

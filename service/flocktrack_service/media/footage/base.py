@@ -15,7 +15,7 @@ import cv2
 
 from flocktrack.frame import Picture
 from flocktrack.scenes import Scene
-from flocktrack_toolkit.errors import CutShort, InvalidInput
+from flocktrack_service.errors import CutShort, InvalidInput
 
 REWIND_BYTES = 256 << 20
 """How much decoded video is held at once to play it backwards."""

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import cv2
 
-from flocktrack_toolkit.errors import InvalidInput
-from flocktrack_toolkit.footage.base import Events, Footage, Incident, Shot, Shots
-from flocktrack_toolkit.footage.containers import Demuxer
-from flocktrack_toolkit.footage.decoding import Decoder
-from flocktrack_toolkit.footage.network import Address, describe
-from flocktrack_toolkit.footage.playback import Playback
+from flocktrack_service.errors import InvalidInput
+from flocktrack_service.media.footage.base import Events, Footage, Incident, Shot, Shots
+from flocktrack_service.media.footage.containers import Demuxer
+from flocktrack_service.media.footage.decoding import Decoder
+from flocktrack_service.media.footage.network import Address, describe
+from flocktrack_service.media.footage.playback import Playback
 
 RECONNECT_S = 30.0
 """How long a camera that has dropped is waited for."""

@@ -8,9 +8,8 @@ import cv2
 import numpy as np
 
 from flocktrack.frame import Picture
-from flocktrack_service.errors import REFUSALS
-from flocktrack_service.images import Decoder
-from flocktrack_toolkit.errors import InvalidInput
+from flocktrack_service.errors import REFUSALS, InvalidInput
+from flocktrack_service.media.images import Decoder
 
 MAX_PIXELS = 150_000_000
 AS_STORED = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH

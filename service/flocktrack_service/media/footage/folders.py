@@ -10,11 +10,11 @@ from natsort import natsorted, ns
 
 from flocktrack.frame import Picture
 from flocktrack.threads import cores
-from flocktrack_toolkit.errors import InvalidInput
-from flocktrack_toolkit.footage.base import Events, Incident, Shot, Shots, ahead
-from flocktrack_toolkit.footage.stacks import Stills
-from flocktrack_toolkit.footage.stills import NETPBM_SUFFIXES, read_image
-from flocktrack_toolkit.footage.tiff import Tiff, is_tiff
+from flocktrack_service.errors import InvalidInput
+from flocktrack_service.media.footage.base import Events, Incident, Shot, Shots, ahead
+from flocktrack_service.media.footage.stacks import Stills
+from flocktrack_service.media.footage.stills import NETPBM_SUFFIXES, read_image
+from flocktrack_service.media.footage.tiff import Tiff, is_tiff
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", *NETPBM_SUFFIXES}
 _MOST_DECODERS = 8

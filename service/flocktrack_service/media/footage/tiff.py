@@ -12,8 +12,8 @@ from PIL import ExifTags
 from PIL.TiffImagePlugin import ImageFileDirectory_v2 as Directory
 
 from flocktrack.frame import Picture
-from flocktrack_toolkit.errors import InvalidInput
-from flocktrack_toolkit.footage.stills import AS_STORED, MAX_PIXELS
+from flocktrack_service.errors import InvalidInput
+from flocktrack_service.media.footage.stills import AS_STORED, MAX_PIXELS
 
 _SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _BATCH_PIXELS = 32 << 20

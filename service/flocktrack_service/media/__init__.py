@@ -1,0 +1,1 @@
+"""Bytes to pictures: single images, and footage from files and cameras."""
