@@ -11,7 +11,8 @@ import av
 import cv2
 
 from flocktrack import Box, Estimate, Status
-from flocktrack.frame import Picture, Pixels, steady_levels
+from flocktrack.frame import Picture, Pixels
+from flocktrack_service.media.encoding import canvas
 from flocktrack_service.media.footage import Shot
 from flocktrack_toolkit.errors import InvalidInput
 from flocktrack_toolkit.files import completing
@@ -36,15 +37,6 @@ _TICK = Fraction(1, 90_000)
 
 def colour_of(member: str | None) -> str:
     return MEMBER_COLOURS.get(member, OTHER_COLOUR) if member else DRAWN_COLOUR
-
-
-def canvas(pixels: Picture) -> Pixels:
-    """An 8-bit BGR copy to draw on."""
-    if pixels.itemsize > 1:
-        pixels = steady_levels(pixels, None).apply(pixels)
-    return cast(
-        Pixels, cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels[..., :3].copy()
-    )
 
 
 def draw_box(picture: Pixels, box: Box, colour: str, bold: bool = True) -> None:

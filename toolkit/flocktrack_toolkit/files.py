@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -19,19 +18,6 @@ def read_text(path: Path) -> str:
         raise InvalidInput(
             f"{path} is not UTF-8 text; save it again as UTF-8 (in Excel, CSV UTF-8)"
         ) from None
-
-
-def number(cell: str) -> float:
-    """A number with a decimal point or comma. Raises a ValueError that quotes the cell."""
-    text = cell.strip().replace("−", "-")
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
-        raise ValueError(
-            f"{text!r} could mean {text.replace(',', '')} or {text.replace(',', '.')}; write which"
-        )
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        raise ValueError(f"{text!r:.40} is not a number") from None
 
 
 def stamp(path: Path) -> str:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
@@ -25,7 +25,7 @@ _TEXT = {"schema": {"type": "string"}}
 
 
 class ExportQuery(protocol.Request):
-    format: Format = Format.CSV
+    format: Literal["csv", "jsonl", "mot", "cvat"] = "csv"
     video: str = Field("video", max_length=255, description="The footage's name.")
     width: int | None = Field(None, ge=1, description="The picture's, for CVAT.")
     height: int | None = Field(None, ge=1)
@@ -36,7 +36,7 @@ class ExportQuery(protocol.Request):
 @router.post(
     "/export",
     response_class=Response,
-    responses={200: {"content": {format.media_type: _TEXT for format in Format}}},
+    responses={200: {"content": {format.media_type: _TEXT for format in Format if not format.is_dataset}}},
     openapi_extra=file_body("JSON Lines: one `Result` a line, with rising frames."),
 )
 async def export_results(request: Request, query: Annotated[ExportQuery, Query()]) -> Response:
@@ -48,8 +48,9 @@ async def export_results(request: Request, query: Annotated[ExportQuery, Query()
         resources.workspace.holding(_WORKING_COPIES * len(body)),
     ):
         text = await resources.compute(_exported, body, query)
-    disposition = {"Content-Disposition": f'attachment; filename="tracks{query.format.suffix}"'}
-    return Response(text, headers=disposition, media_type=query.format.media_type)
+    format = Format(query.format)
+    disposition = {"Content-Disposition": f'attachment; filename="tracks{format.suffix}"'}
+    return Response(text, headers=disposition, media_type=format.media_type)
 
 
 def _exported(body: bytes, query: ExportQuery) -> bytes:

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flocktrack import Box
+from flocktrack_service.notation import number
 from flocktrack_toolkit.errors import InvalidInput
-from flocktrack_toolkit.files import number, read_text
+from flocktrack_toolkit.files import read_text
 
 Boxes = NDArray[np.float64]
 """Shape (frames, 4): x, y, width, height from 0. A row of NaN is no box."""
@@ -54,8 +55,8 @@ def read_boxes(path: Path, like: Path) -> Boxes:
     origin = 1 if corners or like.name.startswith("groundtruth_rect") else 0
     rows: list[tuple[float, ...]] = []
     for line_number, line in enumerate(read_text(path).splitlines(), 1):
-        cells = _cells(line)
-        if _is_blank_or_comment(line, cells):
+        cells = cells_of(line)
+        if is_blank_or_comment(line, cells):
             continue
         if not rows and not corners and {"x", "y"} & set(names := [cell.lower() for cell in cells]):
             if names not in _HEADERS:
@@ -68,7 +69,7 @@ def read_boxes(path: Path, like: Path) -> Boxes:
     return np.array(rows, np.float64).reshape(-1, 4) - (origin, origin, 0, 0)
 
 
-def _is_blank_or_comment(line: str, cells: list[str]) -> bool:
+def is_blank_or_comment(line: str, cells: list[str]) -> bool:
     """Empty cells and a spreadsheet's errors stand for a frame: to skip them would shift all later rows."""
     if not cells:
         return not re.search(r"[,;]|\t.*\t", line)
@@ -76,7 +77,7 @@ def _is_blank_or_comment(line: str, cells: list[str]) -> bool:
     return cells[0].startswith("#") and not (overflows or _SPREADSHEET_ERROR.fullmatch(cells[0]))
 
 
-def _cells(line: str) -> list[str]:
+def cells_of(line: str) -> list[str]:
     """Commas split a row only when nothing else does, since they may be decimal commas."""
     line = re.sub(r"\s*,\s+|\s+,", ",", line.replace('"', "").strip())
     cells = re.split(r"\s*;\s*" if ";" in line else r"\s+" if re.search(r"\s", line) else ",", line)

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flocktrack import MIN_SIDE, Box
+from flocktrack_service.notation import number
 from flocktrack_toolkit.errors import InvalidInput, raise_all
-from flocktrack_toolkit.evaluation.groundtruth import _cells, _is_blank_or_comment
-from flocktrack_toolkit.files import number, read_text
+from flocktrack_toolkit.evaluation.groundtruth import cells_of, is_blank_or_comment
+from flocktrack_toolkit.files import read_text
 from flocktrack_toolkit.tracking.marks import read_marks
 
 PLAIN_VIEW = 0.8
@@ -131,8 +132,8 @@ def as_arrays(
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Without comments and a header."""
     for line_number, line in enumerate(read_text(path).splitlines(), 1):
-        cells = _cells(line)
-        if cells and not _is_blank_or_comment(line, cells) and not cells[0].lower().startswith("frame"):
+        cells = cells_of(line)
+        if cells and not is_blank_or_comment(line, cells) and not cells[0].lower().startswith("frame"):
             yield line_number, cells
 
 

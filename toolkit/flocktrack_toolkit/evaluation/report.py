@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from flocktrack import Box
+from flocktrack_service.media.encoding import canvas
 from flocktrack_service.media.footage import Shot
 from flocktrack_toolkit import drawing
 from flocktrack_toolkit.errors import raise_all
@@ -129,7 +130,7 @@ def _loss_pictures(outcomes: tuple[Outcome, ...], advance: Advance) -> list[dict
 
 def _picture(outcome: Outcome, shot: Shot) -> str:
     scale = PICTURE_WIDTH / max(shot.pixels.shape[:2])
-    picture = drawing.canvas(cv2.resize(shot.pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+    picture = canvas(cv2.resize(shot.pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
     truth = outcome.sequence.truth[shot.frame], drawing.DRAWN_COLOUR
     for box, colour in (truth, (outcome.boxes[shot.frame], _colour(outcome, shot.frame))):
         if not math.isnan(box[0]):

@@ -2,16 +2,16 @@
 
 import csv
 import io
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from flocktrack import Box
 from flocktrack_service.exports import from_cell
 from flocktrack_service.media.footage import is_remote, source_name
+from flocktrack_service.notation import frame_number, number, parse_boxes
 from flocktrack_toolkit.errors import InvalidInput, raise_all
-from flocktrack_toolkit.files import number, read_text
+from flocktrack_toolkit.files import read_text
 
 _NEEDED = ("frame", "id", *Box._fields)
 _SYNONYMS = {"w": "width", "h": "height"}
@@ -31,21 +31,13 @@ class Mark(NamedTuple):
         return f"{self.origin or f'object {self.id!r} on frame {self.frame}'}: {text}"
 
 
-def parse_marks(texts: Iterable[str], first_frame: int = 0) -> list[Mark]:
-    """From `[ID=]x,y,w,h[@FRAME]`. Objects without an id get the free ones of "1", "2", …"""
-    parts = [(text, *text.rpartition("=")[::2]) for text in texts]
-    named = {id for _, id, _ in parts}
-    free = (str(count) for count in range(1, len(parts) + 1) if str(count) not in named)
-    marks = []
-    for text, id, rest in parts:
-        values, at, frame = rest.partition("@")
-        try:
-            box = Box.checked([number(value) for value in re.split(r"\s*,\s*|\s+", values.strip(" []()"))])
-            marks.append(Mark(_frame(frame) if at else first_frame, id or next(free), box, f"--box {text}"))
-        except ValueError as error:
-            reason = "for a file, give --boxes" if text.lower().endswith(".csv") else error
-            raise InvalidInput(f"--box {text}: {reason}") from None
-    return marks
+def parse_marks(texts: Sequence[str], first_frame: int = 0) -> list[Mark]:
+    """From the values of `--box`."""
+    for text in texts:
+        if text.lower().endswith(".csv"):
+            raise InvalidInput(f"--box {text}: for a file, give --boxes")
+    boxes = parse_boxes(texts, first_frame, "--box ")
+    return [Mark(frame, id, box, f"--box {text}") for frame, id, box, text in boxes]
 
 
 def read_marks(path: Path) -> dict[str, list[Mark]]:
@@ -60,7 +52,7 @@ def read_marks(path: Path) -> dict[str, list[Mark]]:
                 raise ValueError(f"it has {len(cells)} cells, but the header has {len(columns)}")
             if empty := [name for name in ("video", "id") if name in columns and not row.get(name)]:
                 raise ValueError(f"{empty[0]} is empty")
-            mark = Mark(_frame(row["frame"]), from_cell(row["id"]), _box(row), origin)
+            mark = Mark(frame_number(row["frame"]), from_cell(row["id"]), _box(row), origin)
             videos.setdefault(from_cell(row.get("video", "")), []).append(mark)
         except ValueError as error:
             problems.append(f"{origin}: {error}")
@@ -94,18 +86,6 @@ def locate(video: str, boxes_file: Path) -> Path:
     """A video that a boxes file names is beside that file, or else in the working folder."""
     beside = boxes_file.parent / video
     return (Path(video) if Path(video).exists() and not beside.exists() else beside).resolve()
-
-
-def _frame(cell: str) -> int:
-    if re.fullmatch(r"[1-9]\d{0,2}\.000", cell):
-        raise ValueError(f"frame {cell!r} could mean {cell[:-4]} or {cell[:-4]}000; write which")
-    try:
-        frame = number(cell)
-    except ValueError as error:
-        raise ValueError(f"frame {error}") from None
-    if not (frame.is_integer() and 0 <= frame < 2**53):
-        raise ValueError(f"frame must be a whole number from 0, not {cell!r}")
-    return int(frame)
 
 
 def _box(row: dict[str, str]) -> Box | None:

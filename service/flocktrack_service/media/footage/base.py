@@ -1,5 +1,6 @@
 """What all footage has in common: numbered frames of one size, and a list of what went wrong."""
 
+import copy
 import itertools
 from abc import ABC, abstractmethod
 from collections import deque
@@ -9,7 +10,7 @@ from contextlib import closing
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 
@@ -77,6 +78,12 @@ class Footage(ABC):
         """As `read`, but the next few frames are decoded on other threads while the caller works."""
         with closing(events := self._events(start, stop)):
             yield from self._shots(ahead(itertools.repeat(partial(next, events, None)), 1), start)
+
+    def aside(self) -> Self:
+        """The same footage for a second reader, with a list of incidents of its own."""
+        other = copy.copy(self)
+        other.incidents = []
+        return other
 
     def __iter__(self) -> Iterator[Picture]:
         return (shot.pixels for shot in self.read())

@@ -14,6 +14,8 @@ from flocktrack_service.media.footage.decoding import Decoder, NeedsOneThread
 from flocktrack_service.media.footage.playback import Place, Playback
 
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv"}
+_PLACES_APART = 12
+"""Frames, at least. In some videos every frame is a keyframe."""
 
 
 class Video(Footage):
@@ -23,7 +25,8 @@ class Video(Footage):
         """`threads` decode it, as long as it is sound; 0 is one per core."""
         super().__init__(str(path), (path,))
         self._path, self._threads = path, threads
-        self._places: list[Place] = []
+        self.places: list[Place] = []
+        """Keyframes of the codec that have been met, to which it can seek."""
         with self._open() as container:
             self.rate = float(Decoder(Demuxer(container)).rate or self.rate)
             seconds = (container.duration or 0) / av.time_base
@@ -55,8 +58,8 @@ class Video(Footage):
 
     def _place_before(self, frame: int) -> Place | None:
         """The nearest frame to seek to, of those that have been decoded."""
-        index = bisect.bisect_right(self._places, frame, key=lambda place: place.frame) - 1
-        return self._places[index] if index > 0 else None
+        index = bisect.bisect_right(self.places, frame, key=lambda place: place.frame) - 1
+        return self.places[index] if index > 0 else None
 
     def _play(self, start: int, stop: int | None, resume: Place | None) -> Events:
         """From `resume` if a seek finds it, and else counting from the beginning."""
@@ -78,8 +81,8 @@ class Video(Footage):
         self, places: Iterable[tuple[Place, av.VideoFrame]]
     ) -> Iterator[tuple[Place, av.VideoFrame]]:
         for place, frame in places:
-            if not self._places or place.frame > self._places[-1].frame:
-                self._places.append(place)
+            if not self.places or (frame.key_frame and place.frame >= self.places[-1].frame + _PLACES_APART):
+                self.places.append(place)
             yield place, frame
 
 
