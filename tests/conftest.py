@@ -1,4 +1,5 @@
 import os
+import uuid
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,14 @@ from tests import tiny_network
 REAL_WEIGHTS = Path(os.environ.setdefault("FLOCKTRACK_TEST_MODELS", str(models.folder())))
 os.environ["FLOCKTRACK_MODELS"] = str(Path(__file__).parent / "no-weights")
 flocktrack.use_one_thread()
+
+
+@pytest.fixture(autouse=True)
+def tracks_cache(tmp_path_factory, monkeypatch):
+    """No test finds another's passes, or leaves its own in the user's cache."""
+    folder = tmp_path_factory.getbasetemp() / "tracks" / uuid.uuid4().hex
+    monkeypatch.setenv("FLOCKTRACK_TRACKS", str(folder))
+    return folder
 
 
 @pytest.fixture

@@ -67,6 +67,23 @@ def test_errors_about_a_camera_hide_its_password(command, tmp_path, nobody, sche
     assert_hidden(str(raised.value))
 
 
+@pytest.mark.parametrize("password", [*PASSWORDS, "top\\'secret"])
+@pytest.mark.parametrize("scheme", ["rtsp://", ""])
+def test_errors_about_usage_hide_a_password(command, nobody, scheme, password):
+    url = f"{scheme}user:{password}@{nobody}/live"
+    for arguments in (
+        ["track", "other.mp4", url],
+        ["track", "--jobs", url],
+        ["track", f"--format={url}"],
+        ["models", url],
+        [url],
+        ["track", "other.mp4", *f"rtsp://user:top very secret@{nobody}/live".split()],
+    ):
+        ran = command(*arguments)
+        assert ran.code == 2
+        assert_hidden(ran.err)
+
+
 @pytest.mark.parametrize("password", PASSWORDS)
 @pytest.mark.parametrize("scheme", ["http://", "ftp://", ""])
 def test_errors_and_logs_about_a_server_hide_its_password(caplog, nobody, scheme, password):

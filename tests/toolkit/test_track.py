@@ -14,7 +14,7 @@ import pytest
 from flocktrack import Box, Status
 from flocktrack.scenes import Scene, Target, line
 from flocktrack_service.media.footage import open_footage
-from flocktrack_toolkit.drawing import MEMBER_COLOURS, annotate
+from flocktrack_toolkit.drawing import annotate, object_colour
 from flocktrack_toolkit.tracking import Mark, Stretch, track
 from tests.service.servers import wait_until
 from tests.toolkit.clips import WALK, text, write_clip, write_images
@@ -114,14 +114,14 @@ def test_losses_and_crossings_are_listed_for_review(tmp_path):
     assert 45 <= losses[0].first <= 55
 
 
-def test_the_annotated_video_shows_the_selected_members_colour(command, tmp_path):
+def test_the_annotated_video_shows_each_objects_colour(command, tmp_path):
     write_images(tmp_path / "odd", [picture[:119, :159] for picture in WALK])
     command("track", "odd", "--box", FIRST, "--tracker", "fot", "--video", "seen.mp4", "--out", "t.jsonl")
     pictures = list(open_footage(tmp_path / "seen.mp4"))
     last = json.loads((tmp_path / "t.jsonl").read_text().splitlines()[-1])
     edge = pictures[-1][round(last["y"] + last["height"] - 0.5), round(last["x"]) + 4 :][:20].mean(axis=0)
     assert len(pictures) == 40
-    assert np.abs(edge[::-1] - list(bytes.fromhex(MEMBER_COLOURS["fot"][1:]))).max() < 70
+    assert np.abs(edge[::-1] - list(bytes.fromhex(object_colour(0)[1:]))).max() < 70
 
 
 def test_the_annotated_video_shows_each_frames_number(walk, tmp_path):

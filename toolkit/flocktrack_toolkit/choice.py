@@ -1,13 +1,12 @@
 """A tracker with its options, as written on a command line: `fot:placement=grid:predictors=fb,ncc`."""
 
-import hashlib
 import re
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 
 import flocktrack
 from flocktrack.errors import InvalidOption
+from flocktrack_service.videos import LocalTracker
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,4 @@ class Choice:
 
     def fingerprint(self) -> str:
         """Changes with anything that could change the boxes. Raises if the tracker cannot be made."""
-        # An empty snapshot holds the options, the selector and the hash of the weights.
-        digest = hashlib.sha256(self.group().snapshot())
-        libraries = [version(name) for name in ("av", "numba", "numpy", "onnxruntime")]
-        digest.update(repr([flocktrack.code_fingerprint(), libraries]).encode())
-        return digest.hexdigest()
+        return LocalTracker(self.name, self.options).fingerprint

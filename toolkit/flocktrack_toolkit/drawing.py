@@ -1,7 +1,8 @@
-"""Boxes drawn on frames, in the colour of the member that was selected."""
+"""Boxes drawn on frames, and videos of them."""
 
+import colorsys
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
@@ -12,6 +13,7 @@ import cv2
 
 from flocktrack import Box, Estimate, Status
 from flocktrack.frame import Picture, Pixels
+from flocktrack.keyframes.rows import ABSENT
 from flocktrack_service.media.encoding import canvas
 from flocktrack_service.media.footage import Shot
 from flocktrack_toolkit.errors import InvalidInput
@@ -39,6 +41,13 @@ def colour_of(member: str | None) -> str:
     return MEMBER_COLOURS.get(member, OTHER_COLOUR) if member else DRAWN_COLOUR
 
 
+def object_colour(number: int) -> str:
+    """Hues go round by the golden angle, so that any few differ, and leave out the red of lost objects."""
+    hue = 0.08 + 0.84 * ((0.3 + number * 0.618034) % 1)
+    shares = colorsys.hsv_to_rgb(hue, 0.5 if number // 5 % 2 else 0.75, 1)
+    return "#" + bytes(round(255 * share) for share in shares).hex()
+
+
 def draw_box(picture: Pixels, box: Box, colour: str, bold: bool = True) -> None:
     fraction_bits = 4
     corners = [
@@ -49,34 +58,55 @@ def draw_box(picture: Pixels, box: Box, colour: str, bold: bool = True) -> None:
     cv2.rectangle(picture, corners[0], corners[1], _bgr(colour), thickness, cv2.LINE_AA, fraction_bits)
 
 
-def annotate(pixels: Picture, estimates: Mapping[str, Estimate], frame: int | None = None) -> Pixels:
-    """A copy with each box labelled. An uncertain box is thin, and lost objects are listed in the corner."""
+def annotate(
+    pixels: Picture, estimates: Mapping[str, Estimate], frame: int | None = None, ids: Sequence[str] = ()
+) -> Pixels:
+    """A copy with each box named. An uncertain box is thin, and lost objects are listed in the corner.
+
+    An object's place in `ids` gives its colour.
+    """
     picture = canvas(pixels)
+    colours = {id: object_colour(number) for number, id in enumerate(ids or estimates)}
+    names = []
     if frame is not None:
         # Players show times, but corrections and the stretches to review go by frame.
-        _label(picture, f"frame {frame}", picture.shape[1], 0, DRAWN_COLOUR)
+        names.append((f"frame {frame}", Box(picture.shape[1], 0, 0, 0), DRAWN_COLOUR))
+    if lost := [id for id, estimate in estimates.items() if not estimate.box and estimate is not ABSENT]:
+        names.append((f"lost: {', '.join(lost)}", Box(0, 0, 0, 0), LOST_COLOUR))
     for id, estimate in estimates.items():
-        if box := estimate.box:
-            colour, sure = colour_of(estimate.tracker), estimate.status is Status.TRACKING
-            draw_box(picture, box, colour, bold=sure)
-            text = f"{id}: {estimate.tracker or 'drawn'} {estimate.confidence:.2f}{'' if sure else ' ?'}"
-            _label(picture, text, box.x, box.y, colour)
-    if lost := [id for id, estimate in estimates.items() if not estimate.box]:
-        _label(picture, f"lost: {', '.join(lost)}", 0, 0, LOST_COLOUR)
+        if estimate.box:
+            sure = estimate.status is Status.TRACKING
+            draw_box(picture, estimate.box, colours[id], bold=sure)
+            names.append((id if sure else f"{id} ?", estimate.box, colours[id]))
+    taken: list[Box] = []
+    for name in names:
+        taken.append(_label(picture, *name, taken))
     return picture
 
 
-def _label(picture: Pixels, text: str, x: float, bottom: float, colour: str) -> None:
+def _label(picture: Pixels, text: str, box: Box, colour: str, taken: list[Box]) -> Box:
+    """Write above the box, or else on the nearest free place. Gives that place."""
     scale = _scale(picture)
     font = cv2.FONT_HERSHEY_SIMPLEX, 0.42 * scale
     (width, height), _ = cv2.getTextSize(text, *font, scale)
     width, height = width + 4 * scale, height + 6 * scale
-    left = max(0, min(round(x) - scale, picture.shape[1] - width))
-    top = max(0, round(bottom) - height)
-    cv2.rectangle(picture, (left, top), (left + width, top + height), _bgr(colour), cv2.FILLED)
+    places = [
+        Box(
+            max(0, min(round(box.x) - scale + across * width, picture.shape[1] - width)),
+            max(0, min(round(box.y) + down * height, picture.shape[0] - height)),
+            width,
+            height,
+        )
+        for across in (0, 1, -1)
+        for down in (-1, -2, 0, -3, 1, 2, 3, 4)
+    ]
+    place = next((place for place in places if not any(map(place.intersection, taken))), places[0])
+    left, top = int(place.x), int(place.y)
+    cv2.rectangle(picture, (left, top), (left + width - 1, top + height - 1), _bgr(colour), cv2.FILLED)
     cv2.putText(
         picture, text, (left + 2 * scale, top + height - 4 * scale), *font, (0, 0, 0), scale, cv2.LINE_AA
     )
+    return place
 
 
 def _scale(picture: Pixels) -> int:

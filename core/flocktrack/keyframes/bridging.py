@@ -22,6 +22,6 @@ def bridge(track: Rows) -> None:
 
 
 def settled(rows: Rows) -> int:
-    """How many rows of an unfinished pass no later frame can change: all but a gap that may yet be bridged."""
+    """How many rows of an unfinished pass are final: all but a gap that may yet be bridged."""
     sure = np.flatnonzero(rows["state"][-LONGEST_GAP - 1 :] == State.TRACKING)
     return max(0, len(rows) - LONGEST_GAP - 1) + int(sure[-1]) + 1 if len(sure) else len(rows)

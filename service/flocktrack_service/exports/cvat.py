@@ -40,7 +40,8 @@ class Cvat(Exporter):
             yield from self._head(frames)
             for number, (id, track) in enumerate(self._tracks.items()):
                 if track.end(frames):
-                    yield f'  <track id="{number}" label="{_xml(self._clip.label_of(id))}" source="semi-auto">\n'
+                    label = _xml(self._clip.label_of(id))
+                    yield f'  <track id="{number}" label="{label}" source="semi-auto">\n'
                     yield from track.text()
                     yield "  </track>\n"
             yield "</annotations>\n"

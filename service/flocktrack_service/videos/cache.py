@@ -17,7 +17,7 @@ SUFFIX = ".rows"
 
 def write_at(path: Path, offset: int, data: bytes) -> None:
     try:
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
             file.seek(offset)
             file.write(data)
     except OSError as error:

@@ -1,6 +1,7 @@
 """The tracks that a video's keyframes give, as far as they are in its cache."""
 
 import bisect
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from flocktrack import Estimate
 from flocktrack.keyframes.review import Contact, ReviewItem, contacts, review
 from flocktrack.keyframes.rows import ROW, Rows, State, as_estimates, runs
-from flocktrack_service.videos import cache
+from flocktrack_service.videos.cache import SUFFIX
 from flocktrack_service.videos.keyframes import Keyframes
 from flocktrack_service.videos.stretches import Cache, Pass, Stretch, stretches
 from flocktrack_service.videos.timeline import ENDLESS, Timeline
@@ -67,6 +68,9 @@ class Tracks:
         """Those with wanted frames."""
         return [stretch for id in self._stretches for stretch in self._within(id, self.wanted)]
 
+    def first_pass(self, id: str) -> Pass:
+        return next(one for stretch in self._stretches[id] for one in stretch.passes)
+
     def is_settled(self, stretch: Stretch) -> bool:
         return stretch.settled_until(self.wanted) == ENDLESS
 
@@ -82,7 +86,7 @@ class Tracks:
         return Progress(done, total, finished and self.timeline.read_until(self._start) >= self.wanted.stop)
 
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[TrackedFrame]:
-        """The wanted frames in this range. An unfinished stretch gives its first pass, as far as that has come."""
+        """The wanted frames in this range. An unfinished stretch gives what its first pass has."""
         for window, tracks in self._windows(start, ENDLESS if stop is None else stop):
             ids, rows = list(tracks), list(tracks.values())
             for *pair, touching in contacts(rows):
@@ -114,10 +118,10 @@ class Tracks:
     def prune(self) -> None:
         """Delete what these keyframes do not use."""
         used = {self.timeline.path}
-        for stretch in (stretch for stretches in self._stretches.values() for stretch in stretches):
+        for stretch in itertools.chain(*self._stretches.values()):
             used |= {stretch.file.path, *(self.cache.file(one).path for one in stretch.passes)}
         for path in self.cache.folder.iterdir():
-            if path.suffix in (cache.SUFFIX, self.timeline.path.suffix) and path not in used:
+            if path.suffix in (SUFFIX, self.timeline.path.suffix) and path not in used:
                 path.unlink(missing_ok=True)
 
     def missing_passes(self, unsettled: list[Stretch]) -> dict[Pass, int]:

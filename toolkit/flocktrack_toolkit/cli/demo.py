@@ -72,7 +72,8 @@ def demo(
         show_incidents(summary.incidents)
         with progress("drawing", summary.frames) as advance, closing(job.footage.read()) as shots:
             pictures = (
-                shot._replace(pixels=annotate(shot.pixels, frames[shot.frame], shot.frame)) for shot in shots
+                shot._replace(pixels=annotate(shot.pixels, frames[shot.frame], shot.frame, job.ids))
+                for shot in shots
             )
             write_video(drawn, pictures, job.footage.rate, advance, job.footage.pixel_aspect)
         output.print(f"Wrote {drawn} and {outputs.table}")

@@ -17,14 +17,14 @@ from flocktrack_toolkit.runner import prepare_process
 
 if TYPE_CHECKING:
     from flocktrack_service.media.footage import Incident
+    from flocktrack_service.videos import ReviewItem
     from flocktrack_toolkit.tracking.batch import Batch
     from flocktrack_toolkit.tracking.engines import Local, Remote
-    from flocktrack_toolkit.tracking.job import Job
-    from flocktrack_toolkit.tracking.review import Stretch
 
 BOX_HELP = (
     "In pixels from the top left. Repeat it for more objects; ID=x,y,w,h@FRAME gives a name and a frame."
 )
+_ITEMS_SHOWN = 15
 
 
 def track(
@@ -36,12 +36,18 @@ def track(
     ] = None,
     box: Annotated[list[str] | None, Option(metavar="x,y,w,h", help=BOX_HELP)] = None,
     boxes: Annotated[
-        Path | None, Option(help="A CSV file of frame,id,x,y,width,height. Without a source, also video.")
+        Path | None,
+        Option(help="A CSV file of frame,id,x,y,width,height[,label]. Without a source, also video."),
     ] = None,
     tracker: Annotated[str, Option(help=TRACKER_HELP)] = "auto",
     out: Annotated[
         Path | None,
-        Option("--out", "-o", help="The file to write, or a folder for many videos.", show_default="print"),
+        Option(
+            "--out",
+            "-o",
+            help="The file to write, or a folder for a training set or many videos.",
+            show_default="print",
+        ),
     ] = None,
     format: Annotated[Format | None, Option(show_default="from the name of --out, or csv")] = None,
     video: Annotated[Path | None, Option(help="Also write a video with the boxes drawn on it.")] = None,
@@ -54,7 +60,11 @@ def track(
     backwards: Annotated[
         bool, Option("--backwards", help="Also track back from each object's first box.")
     ] = False,
-    label: Annotated[str, Option(help="The label of the tracks in CVAT.")] = "object",
+    label: Annotated[str, Option(help="The class of objects that have no label in --boxes.")] = "object",
+    every: Annotated[int, Option(min=1, metavar="N", help="For yolo and coco: only every Nth frame.")] = 1,
+    uncertain: Annotated[
+        bool, Option("--uncertain", help="For yolo and coco: keep doubtful boxes too.")
+    ] = False,
     jobs: Annotated[
         int | None, Option(min=1, help="Videos to track at once.", show_default="one per core")
     ] = None,
@@ -93,6 +103,8 @@ def track(
             format=format or Format.CSV,
             annotate=videos,
             label=label,
+            every=every,
+            uncertain=uncertain,
             start=start,
             stop=stop,
             backwards=backwards,
@@ -106,15 +118,15 @@ def track(
     if videos:
         raise InvalidInput("--videos is for many videos; for one, give --video FILE")
     marks = parse_marks(box or [], start) + (marks_for(source, boxes) if boxes else [])
-    job = Job(open_source(source, trust), marks, start, stop, backwards)
-    outputs = Outputs(out or STANDARD_OUTPUT, format, video, label)
+    job = Job(open_source(source, trust), marks, start, stop, backwards, label)
+    outputs = Outputs(out or STANDARD_OUTPUT, format, video, every, uncertain)
     run.check(job, outputs, filter(None, [boxes]))
     for doubt in job.doubts():
         messages.print(f"note: {doubt}")
     _warm_up(engine)
     began = time.perf_counter()
     try:
-        with progress("tracking", _length(job), shown=bool(out) or not sys.stdout.isatty()) as advance:
+        with progress("tracking", job.length, shown=bool(out) or not sys.stdout.isatty()) as advance:
             summary = run.run(job, engine, outputs, advance)
     except BaseException as error:
         show_incidents(job.footage.incidents)
@@ -128,10 +140,12 @@ def track(
     show_incidents(summary.incidents)
 
 
-def show_review(stretches: "list[Stretch]") -> None:
-    messages.print("Worth reviewing:" if stretches else "No losses, crossings or low confidence to review.")
-    for first, last, id, reason in stretches:
-        _show_frames(first, last, f"{id}: {reason}")
+def show_review(items: "list[ReviewItem]") -> None:
+    messages.print("Worth reviewing, worst first:" if items else "Nothing stands out for review.")
+    for item in items[:_ITEMS_SHOWN]:
+        _show_frames(item.first, item.last, f"{item.id}: {item.reason}; draw on frame {item.frame}")
+    if rest := items[_ITEMS_SHOWN:]:
+        messages.print(f"  … and {len(rest)} lesser ones")
 
 
 def show_incidents(incidents: "list[Incident]") -> None:
@@ -162,7 +176,7 @@ def _track_many(batch: "Batch", jobs: int) -> int:
     if waiting:
         _warm_up(waiting[0].engine)
     tracked = 0
-    with progress("tracking", sum(_length(task.job) or 0 for task in waiting)) as advance:
+    with progress("tracking", sum(task.job.length or 0 for task in waiting)) as advance:
         for task, result in run_all(perform, waiting, jobs, advance):
             name = task.job.footage.name
             if isinstance(result, Exception):
@@ -196,9 +210,3 @@ def _frame_range(text: str) -> tuple[int, int | None]:
     if not match or (match[2] and int(match[2]) < int(match[1] or 0)):
         raise InvalidInput(f"--frames takes the first and the last frame, as 100-250 or 100-, not {text!r}")
     return int(match[1] or 0), int(match[2]) + 1 if match[2] else None
-
-
-def _length(job: "Job") -> int | None:
-    """About how many frames the job will go through."""
-    end = min(filter(None, [job.stop, job.footage.expected]), default=None)
-    return end and max(0, end - job.start) + job.frames_backwards

@@ -3,7 +3,6 @@
 from flocktrack_service.media.footage import Incident, open_source
 from flocktrack_toolkit.tracking.engines import Server
 from flocktrack_toolkit.tracking.marks import Mark
-from flocktrack_toolkit.tracking.review import Stretch
-from flocktrack_toolkit.tracking.run import Tracks, track
+from flocktrack_toolkit.tracking.run import Stretch, Tracks, track
 
 __all__ = ["Incident", "Mark", "Server", "Stretch", "Tracks", "open_source", "track"]

@@ -36,8 +36,8 @@ class Task:
             job.start,
             job.stop,
             job.backwards,
-            self.outputs.format,
-            self.outputs.label,
+            job.keyframes.labels,
+            self.outputs.options,
         )
         footage = job.footage.name, [stamp(path) for path in job.footage.files], bool(self.outputs.video)
         given = flocktrack.__version__, self.engine.fingerprint, asked, footage
@@ -62,6 +62,8 @@ def plan(
     format: Format = Format.CSV,
     annotate: bool = False,
     label: str = "object",
+    every: int = 1,
+    uncertain: bool = False,
     start: int = 0,
     stop: int | None = None,
     backwards: bool = False,
@@ -82,7 +84,7 @@ def plan(
     for path, stem in _stems({path: name for path, (name, _) in videos.items()}).items():
         name, marks = videos[path]
         base = f"{folder / stem}"
-        outputs = Outputs(Path(base + format.suffix), format, label=label)
+        outputs = Outputs(Path(base + format.suffix), format, every=every, uncertain=uncertain)
         if annotate:
             outputs = replace(outputs, video=Path(f"{base}.tracked.mp4"))
         try:
@@ -93,14 +95,14 @@ def plan(
             continue
         footage.name = name
         try:
-            job = Job(footage, marks, start, stop, backwards)
+            job = Job(footage, marks, start, stop, backwards, label)
             problems += job.misfits()
             batch.tasks.append(Task(job, engine, outputs, Path(f"{base}.run.json")))
         except InvalidInput as error:
             problems.append(f"{name}: {error}")
     raise_all(problems)
     check_outputs(
-        (path for task in batch.tasks for path in (task.record, *task.outputs.paths(task.job.ids))),
+        (path for task in batch.tasks for path in (task.record, *task.outputs.check(task.job.ids))),
         [boxes_file, *videos],
     )
     return batch
@@ -128,7 +130,7 @@ def perform(task: Task, advance: Advance) -> Summary:
         "video": task.job.footage.name,
         "tracker": summary.tracker,
         "frames": summary.frames,
-        "review": [stretch._asdict() for stretch in summary.review],
+        "review": [item._asdict() for item in summary.review],
         "incidents": [incident._asdict() for incident in summary.incidents],
         "key": key,
     }

@@ -1,28 +1,24 @@
-"""The two places where tracking can happen: this process, or a server."""
+"""The two places where a tracker can run: this process, or a server."""
 
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 import flocktrack
 from flocktrack import Box, Estimate
+from flocktrack.frame import Picture
 from flocktrack_service.addresses import public_name
-from flocktrack_service.media.footage import Shot
+from flocktrack_service.videos import LocalTracker
+from flocktrack_service.videos.trackers import Update
 from flocktrack_toolkit.choice import Choice
 from flocktrack_toolkit.errors import InvalidInput
 
+if TYPE_CHECKING:
+    from flocktrack_service.client import Client
 
-class Step(NamedTuple):
-    """A frame with its edits."""
-
-    shot: Shot
-    skipped: int
-    put: dict[str, Box]
-    remove: list[str]
-
-
-Followed = Generator[tuple[Shot, dict[str, Estimate]], None, None]
+UpdateAll = Callable[[Picture, int, Mapping[str, Box]], dict[str, Estimate]]
+"""Given a picture, how many frames were missed before it, and the boxes of objects that start on it."""
 
 
 @dataclass(frozen=True)
@@ -33,29 +29,35 @@ class Server:
     """`raw` and `png` give exactly the boxes of tracking in-process. `jpeg` suits a slow link."""
 
 
-class Local:
+class Local(LocalTracker):
     def __init__(self, tracker: str) -> None:
         self._choice = Choice.parse(tracker)
-        self.tracker, self.fingerprint = self._choice.label, self._choice.fingerprint()
+        super().__init__(self._choice.name, self._choice.options)
+        self.tracker = self._choice.label
 
-    def follow(self, steps: Iterable[Step], live: bool) -> Followed:
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        yield
+
+    @contextmanager
+    def following_all(self) -> Iterator[UpdateAll]:
         group = self._choice.group()
-        if live:
-            # Before the camera opens, or the target would move away while kernels load.
-            flocktrack.warm_up([group.name])
-        for shot, skipped, put, remove in steps:
-            for id in (*remove, *put):
-                if id in group.ids:
-                    group.remove(id)
-            try:
-                estimates = group.update(shot.pixels, skipped)
-                estimates |= {id: group.put(id, shot.pixels, box) for id, box in put.items()}
-            except flocktrack.FlocktrackError as error:
-                raise InvalidInput(f"frame {shot.frame}: {error}") from None
-            yield shot, estimates
+        # Before a camera opens, or the target would move away while kernels load.
+        flocktrack.warm_up([group.name])
+
+        def update(picture: Picture, skipped: int, put: Mapping[str, Box]) -> dict[str, Estimate]:
+            return group.update(picture, skipped) | {
+                id: group.put(id, picture, box) for id, box in put.items()
+            }
+
+        yield update
 
 
 class Remote:
+    """Follow only while it is `connected`."""
+
+    _client: "Client"
+
     def __init__(self, tracker: str, server: Server) -> None:
         self._choice = Choice.parse(tracker)
         if "selector" in self._choice.options:
@@ -64,22 +66,39 @@ class Remote:
         self._name, self._server = tracker.partition(":")[0], server
         self.tracker, self.fingerprint = tracker, repr((tracker, public_name(server.url), server))
 
-    def follow(self, steps: Iterable[Step], live: bool) -> Followed:
-        from flocktrack_service.client import Client, Frame
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        from flocktrack_service.client import Client
 
         server = self._server
-        in_flight: deque[Shot] = deque()
+        with Client(server.url, api_key=server.api_key, encoding=server.encoding) as self._client:
+            try:
+                # A wrong address, key or tracker shows before any output is begun.
+                with self._client.create(self._name, options=self._choice.options) as session:
+                    self.tracker = session.tracker + self._choice.label.removeprefix(self._choice.name)
+                yield
+            finally:
+                del self._client
 
-        def frames() -> Iterator[Frame]:
-            for shot, skipped, put, remove in steps:
-                in_flight.append(shot)
-                yield Frame(shot.pixels, timestamp=shot.time_s, skipped=skipped, put=put, remove=remove)
+    @contextmanager
+    def following_all(self) -> Iterator[UpdateAll]:
+        from flocktrack_service.client import Frame
 
+        frames: list[Frame] = []
         with (
-            Client(server.url, api_key=server.api_key, encoding=server.encoding) as client,
-            client.create(self._name, options=self._choice.options) as session,
+            self._client.create(self._name, options=self._choice.options) as session,
+            # With a window of one, each frame is answered before the next is asked for.
+            closing(session.stream(iter(frames.pop, None), window=1)) as results,
         ):
-            self.tracker = session.tracker + self._choice.label.removeprefix(self._choice.name)
-            # A camera's next frame is fetched only when the last is answered, so that it is the newest.
-            for result in session.stream(frames(), window=1 if live else 8):
-                yield in_flight.popleft(), result.estimates
+
+            def update(picture: Picture, skipped: int, put: Mapping[str, Box]) -> dict[str, Estimate]:
+                frames.append(Frame(picture, skipped=skipped, put=put))
+                return next(results).estimates
+
+            yield update
+
+    @contextmanager
+    def following(self, picture: Picture, box: Box) -> Iterator[Update]:
+        with self.following_all() as update:
+            update(picture, 0, {"1": box})
+            yield lambda picture, skipped: update(picture, skipped, {})["1"]

@@ -1,20 +1,14 @@
-"""What to track, and the order in which frames and boxes are shown to the tracker."""
+"""What to track."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from dataclasses import replace
 
-from flocktrack import Box, Estimate
+from flocktrack import Box
 from flocktrack.errors import InvalidBox
-from flocktrack.estimate import LOST
-from flocktrack_service.media.footage import Footage, Shot
+from flocktrack_service.media.footage import Footage
+from flocktrack_service.videos import Keyframe, Keyframes, LabelledObject
 from flocktrack_toolkit.errors import InvalidInput, raise_all
-from flocktrack_toolkit.tracking.engines import Followed, Local, Remote, Step
 from flocktrack_toolkit.tracking.marks import Mark
-
-ABSENT = replace(LOST)
-"""Equal to `LOST`, but another object: the user said so, and there is nothing to review."""
 
 COPIED_FRAMES = 25
 """Nobody draws this many boxes on consecutive frames: they are an earlier run's output."""
@@ -32,20 +26,27 @@ class Job:
         start: int = 0,
         stop: int | None = None,
         backwards: bool = False,
+        label: str = "object",
     ) -> None:
+        """`label` is for the objects whose marks give none."""
         self.footage, self.start, self.stop, self.backwards = footage, start, stop, backwards
         self.marks = list(marks)
         self.ids = list(dict.fromkeys(mark.id for mark in self.marks))
         self.edits = _edits(self.marks)
-        self._firsts: dict[str, int] = {}
+        labels = _labels(self.marks)
+        objects = {id: list[Keyframe]() for id in self.ids}
         for frame, boxes in self.edits.items():
-            for id in (id for id, box in boxes.items() if box):
-                self._firsts.setdefault(id, frame)
-        if not self._firsts:
+            for id, box in boxes.items():
+                objects[id].append(Keyframe(frame, box))
+        self.keyframes = Keyframes(
+            (LabelledObject(id, drawn, labels.get(id, label)) for id, drawn in objects.items()), backwards
+        )
+        first = min((mark.frame for mark in self.marks if mark.box is not None), default=None)
+        if first is None:
             raise InvalidInput("there is no box to start from")
         if start < 0 or (stop is not None and stop <= start):
             raise InvalidInput(f"there are no frames from {start} up to {stop}")
-        if not backwards and stop is not None and min(self._firsts.values()) >= stop:
+        if not backwards and stop is not None and first >= stop:
             raise InvalidInput(f"no box comes before frame {stop}; track backwards to reach these frames")
         if footage.live and (backwards or list(self.edits) != [start]):
             raise InvalidInput(
@@ -53,8 +54,10 @@ class Job:
             )
 
     @property
-    def frames_backwards(self) -> int:
-        return max(0, max(self._firsts.values()) - self.start) if self.backwards else 0
+    def length(self) -> int | None:
+        """About how many frames it reports."""
+        end = min(filter(None, [self.stop, self.footage.expected]), default=None)
+        return end and max(0, end - self.start)
 
     def misfits(self) -> list[str]:
         """The marks that lie outside the picture or after the end. Raises if the footage cannot be read."""
@@ -101,36 +104,6 @@ class Job:
                     "to track on from a correction, delete the rows after it"
                 )
 
-    def follow_backwards(self, engine: Local | Remote) -> Followed:
-        """Each object from its first box back to `start`, last frame first."""
-        firsts = {id: frame for id, frame in self._firsts.items() if self.backwards and frame > self.start}
-        if not firsts:
-            return
-        edits = _edits(Mark(frame, id, self.edits[frame][id]) for id, frame in firsts.items())
-        shots = self.footage.rewind(self.start, max(edits) + 1)
-        steps = _steps(shots, dict(reversed(edits.items())), direction=-1)
-        with closing(engine.follow(steps, live=False)) as followed:
-            for shot, estimates in followed:
-                if self.stop is None or shot.frame < self.stop:
-                    yield shot, {id: one for id, one in estimates.items() if shot.frame < firsts[id]}
-
-    def follow_forwards(self, engine: Local | Remote) -> Followed:
-        """Every frame from `start`. An object whose box comes earlier is tracked up to it unreported."""
-        latest = {id: frame for frame, boxes in self.edits.items() if frame <= self.start for id in boxes}
-        first = min(latest.values(), default=self.start)
-        shots = self.footage.read_ahead(first, self.stop)
-        steps = _steps(shots, {frame: boxes for frame, boxes in self.edits.items() if frame >= first})
-        absent: dict[str, Estimate] = {}
-        last = -1
-        with closing(shots), closing(engine.follow(steps, self.footage.live)) as followed:
-            for shot, estimates in followed:
-                absent |= {id: ABSENT for id, box in self.edits.get(shot.frame, {}).items() if not box}
-                if (last := shot.frame) >= self.start:
-                    yield shot, absent | estimates
-        unreached = [self.start, *(frame for frame in self.edits if self.stop is None or frame < self.stop)]
-        if max(unreached) > last:
-            raise InvalidInput(f"{self.footage.name} ends before frame {max(unreached)}")
-
 
 def _edits(marks: Iterable[Mark]) -> Edits:
     """By frame, in order."""
@@ -149,17 +122,13 @@ def _edits(marks: Iterable[Mark]) -> Edits:
     return dict(sorted(edits.items()))
 
 
-def _steps(shots: Iterable[Shot], edits: Edits, direction: int = 1) -> Iterator[Step]:
-    """Both are in the order of `direction`."""
-    active: set[str] = set()
-    last, due = None, deque(edits)
-    for shot in shots:
-        if due and (shot.frame - due[0]) * direction > 0:
-            raise InvalidInput(f"frame {due[0]} has a box, but cannot be read; put the box on another frame")
-        boxes = edits[due.popleft()] if due and due[0] == shot.frame else {}
-        put = {id: box for id, box in boxes.items() if box}
-        remove = [id for id in boxes if id in active and id not in put]
-        active.update(put)
-        active.difference_update(remove)
-        yield Step(shot, 0 if last is None else abs(shot.frame - last) - 1, put, remove)
-        last = shot.frame
+def _labels(marks: Iterable[Mark]) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    raise_all(
+        [
+            mark.problem(f"object {mark.id!r} already has the label {labels[mark.id]!r}")
+            for mark in marks
+            if mark.label and labels.setdefault(mark.id, mark.label) != mark.label
+        ]
+    )
+    return labels

@@ -26,6 +26,8 @@ class Mark(NamedTuple):
     """None says that the object is absent until its next box."""
     origin: str = ""
     """Where the mark was written, for messages."""
+    label: str = ""
+    """The object's class. One of its marks is enough to give it."""
 
     def problem(self, text: object) -> str:
         return f"{self.origin or f'object {self.id!r} on frame {self.frame}'}: {text}"
@@ -52,7 +54,8 @@ def read_marks(path: Path) -> dict[str, list[Mark]]:
                 raise ValueError(f"it has {len(cells)} cells, but the header has {len(columns)}")
             if empty := [name for name in ("video", "id") if name in columns and not row.get(name)]:
                 raise ValueError(f"{empty[0]} is empty")
-            mark = Mark(frame_number(row["frame"]), from_cell(row["id"]), _box(row), origin)
+            id, label = from_cell(row["id"]), from_cell(row.get("label", ""))
+            mark = Mark(frame_number(row["frame"]), id, _box(row), origin, label)
             videos.setdefault(from_cell(row.get("video", "")), []).append(mark)
         except ValueError as error:
             problems.append(f"{origin}: {error}")
@@ -120,7 +123,7 @@ def _header(lines: Iterator[str], path: Path) -> tuple[int, str, list[str]]:
             columns = _names(line.split(delimiter))
             missing = [name for name in _NEEDED if name not in columns]
             if not missing:
-                if twice := [name for name in ("video", *_NEEDED) if columns.count(name) > 1]:
+                if twice := [name for name in ("video", "label", *_NEEDED) if columns.count(name) > 1]:
                     raise InvalidInput(f"{path}, line {line_number}: there are two columns named {twice[0]}")
                 return line_number, delimiter, _names(next(csv.reader([line], delimiter=delimiter)))
             fewest_missing = min(fewest_missing, missing, key=len)

@@ -11,9 +11,11 @@ from pathlib import Path
 from flocktrack import Estimate
 from flocktrack_service.exports import Clip, Format, as_cell, exporter, mot_numbers
 from flocktrack_service.media.footage import Footage, Shot
+from flocktrack_service.videos import ExportOptions
 from flocktrack_toolkit.drawing import VideoWriter, annotate, container_for
 from flocktrack_toolkit.errors import InvalidInput
 from flocktrack_toolkit.files import completing
+from flocktrack_toolkit.tracking.training_sets import check_folder, is_archive
 
 STANDARD_OUTPUT = Path("-")
 
@@ -24,7 +26,8 @@ class Outputs:
     format: Format | None = None
     """By default, from the table's suffix."""
     video: Path | None = None
-    label: str = "object"
+    every: int = 1
+    uncertain: bool = False
 
     @property
     def table_format(self) -> Format:
@@ -38,12 +41,33 @@ class Outputs:
             )
         return by_suffix[self.table.suffix.lower()]
 
+    @property
+    def options(self) -> ExportOptions:
+        """COCO has its pictures with it, unless it goes to a JSON file or is printed."""
+        format, table = self.table_format, self.table or STANDARD_OUTPUT
+        images = format is Format.COCO and table != STANDARD_OUTPUT and table.suffix.lower() != ".json"
+        if format is Format.YOLO and table == STANDARD_OUTPUT:
+            raise InvalidInput("a yolo set is many files; give --out a folder or a .zip")
+        return ExportOptions(format, every=self.every, uncertain=self.uncertain, images=images)
+
+    @property
+    def training_set(self) -> Path | None:
+        """Where one with pictures goes. It is written once all frames are tracked."""
+        return self.table if self.options.needs_pictures else None
+
     def ids_file(self, ids: list[str]) -> Path | None:
         """Names MOTChallenge's numbers, if they differ from the ids."""
         renumbered = any(id != str(number) for id, number in mot_numbers(ids).items())
         if self.table and self.table != STANDARD_OUTPUT and self.table_format is Format.MOT and renumbered:
             return self.table.with_suffix(".ids.csv")
         return None
+
+    def check(self, ids: list[str]) -> list[Path]:
+        """The plain files among the `paths`. Raises if a folder among them is not one to write in."""
+        folder = self.training_set if self.training_set and not is_archive(self.training_set) else None
+        if folder:
+            check_folder(folder)
+        return [path for path in self.paths(ids) if path != folder]
 
     def paths(self, ids: list[str]) -> list[Path]:
         if self.video:
@@ -56,19 +80,29 @@ class Outputs:
 class Recorder:
     """Writes the outputs. Whatever ends the `files` stack, those that are left are valid."""
 
-    def __init__(self, outputs: Outputs, clip: Clip, footage: Footage, files: ExitStack) -> None:
+    def __init__(
+        self, outputs: Outputs, clip: Clip, footage: Footage, files: ExitStack, scratch: Path
+    ) -> None:
         self.more_frames = True
         """Whether the footage goes on after the last frame written."""
+        self.frames: int | None = None
+        """Its length, if that is known."""
+        self._ids = clip.ids
         self._table: _Table | None = None
         self._video: VideoWriter | None = None
         # All are claimed before any is written, and closed before any is named complete.
         self.unfinished = {
-            path: files.enter_context(completing(path)) for path in outputs.paths(list(clip.ids))
+            path: files.enter_context(completing(path))
+            for path in outputs.paths(list(clip.ids))
+            if path != outputs.training_set
         }
-        if outputs.table:
+        if outputs.table and not outputs.training_set:
             path = self.unfinished.get(outputs.table)
             self._table = table = _Table(files.enter_context(path.open("wb", buffering=0)) if path else None)
-            self._exporter = exporter(outputs.table_format, table.text, clip)
+            self._exporter = exporter(
+                outputs.table_format, table.text, clip, outputs.options.sampling, scratch
+            )
+            table.is_one_piece = outputs.table_format in (Format.CVAT, Format.COCO)
             files.callback(self._finish_table, table)
         if ids_file := outputs.ids_file(list(clip.ids)):
             with self.unfinished[ids_file].open("wb", buffering=0) as file:
@@ -88,10 +122,12 @@ class Recorder:
 
     def write_picture(self, shot: Shot, estimates: Mapping[str, Estimate]) -> None:
         if self._video:
-            self._video.write(shot._replace(pixels=annotate(shot.pixels, estimates, shot.frame)))
+            self._video.write(shot._replace(pixels=annotate(shot.pixels, estimates, shot.frame, self._ids)))
 
     def _finish_table(self, table: "_Table") -> None:
-        self._exporter.finish(self.more_frames)
+        for piece in self._exporter.ending(self.more_frames, self.frames):
+            table.text.write(piece)
+            table.commit()
         table.commit()
 
 
@@ -101,6 +137,8 @@ class _Table:
     def __init__(self, file: io.FileIO | None) -> None:
         """Without a file, it is printed."""
         self.text = io.StringIO(newline="")
+        self.is_one_piece = False
+        """Whether it is of no use without its end."""
         self._file, self._failed = file, False
 
     def commit(self) -> None:
@@ -117,5 +155,5 @@ class _Table:
                     rest = rest[self._file.write(rest) :]
             except OSError as error:
                 self._failed = True
-                self._file.truncate(whole)
+                self._file.truncate(0 if self.is_one_piece else whole)
                 raise OSError(error.errno, error.strerror, self._file.name) from None

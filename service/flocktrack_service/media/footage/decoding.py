@@ -55,7 +55,7 @@ class Decoder:
         self._codec.thread_type, self._codec.thread_count = "AUTO", threads
         if self._threaded:
             # Threads do not always mark a frame that they have patched up, so have them fail on it.
-            self._codec.options = {"err_detect": "explode"}
+            self._codec.options |= {"err_detect": "explode"}
         flags = Flags(format.flags)
         self.has_stamps = not (Flags.no_timestamps in flags or format.name.endswith(("image2", "_pipe")))
         """Otherwise FFmpeg makes them up, at 25 a second."""
