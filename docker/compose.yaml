@@ -23,6 +23,9 @@ services:
       FLOCKTRACK_ALLOWED_HOSTS: "${FLOCKTRACK_ALLOWED_HOSTS:-}"
       FLOCKTRACK_ALLOWED_ORIGINS: "${FLOCKTRACK_ALLOWED_ORIGINS:-}"
       FLOCKTRACK_STORE: redis://store:6379
+      FLOCKTRACK_VIDEO_FOLDER: /data/videos
+    volumes:
+      - videos:/data
     deploy:
       replicas: ${FLOCKTRACK_REPLICAS:-2}
     networks: [front, back]
@@ -54,3 +57,4 @@ networks:
 
 volumes:
   sessions:
+  videos:

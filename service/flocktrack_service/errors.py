@@ -28,9 +28,11 @@ class ErrorCode(StrEnum):
     UNKNOWN_TRACKER = "unknown_tracker"
     INVALID_SNAPSHOT = "invalid_snapshot"
     INVALID_SELECTOR = "invalid_selector"
+    INVALID_VIDEO = "invalid_video"
     MODEL_UNAVAILABLE = "model_unavailable"
     TOO_MANY_PIXELS = "too_many_pixels"
     TOO_MANY_OBJECTS = "too_many_objects"
+    TOO_MANY_FRAMES = "too_many_frames"
     IDEMPOTENCY_MISMATCH = "idempotency_mismatch"
     PROTOCOL_ERROR = "protocol_error", 400
     UNAUTHORISED = "unauthorised", 401, 4401
@@ -39,18 +41,25 @@ class ErrorCode(StrEnum):
     NOT_FOUND = "not_found", 404, 4404
     UNKNOWN_SESSION = "unknown_session", 404, 4404
     UNKNOWN_OBJECT = "unknown_object", 404
+    UNKNOWN_VIDEO = "unknown_video", 404
+    UNKNOWN_FRAME = "unknown_frame", 404
     METHOD_NOT_ALLOWED = "method_not_allowed", 405
     FRAME_MISMATCH = "frame_mismatch", 409
     STREAM_OPEN = "stream_open", 409
     STREAM_REPLACED = "stream_replaced", 409, 4409
     TOO_MANY_SESSIONS = "too_many_sessions", 409
+    TOO_MANY_VIDEOS = "too_many_videos", 409
+    STALE_REVISION = "stale_revision", 412
     TOO_LARGE = "too_large", 413, 1009
     INTERNAL_ERROR = "internal_error", 500, 1011
     SESSION_DAMAGED = "session_damaged", 500, 1011
+    VIDEO_DAMAGED = "video_damaged", 500
+    VIDEO_FAILED = "video_failed", 500
     OVERLOADED = "overloaded", 503, 1013
     STORE_UNAVAILABLE = "store_unavailable", 503, 1013
     STORE_FULL = "store_full", 503, 1013
     OWNERSHIP_MOVED = "ownership_moved", 503, 1013
+    DISK_FULL = "disk_full", 507
     UNREACHABLE = "unreachable", 503, 1013
     TIMEOUT = "timeout", 408
     UNKNOWN = "unknown", 500, 1011
@@ -113,6 +122,10 @@ def unknown_session() -> ServiceError:
 
 def damaged_session(cause: object) -> ServiceError:
     return ServiceError(ErrorCode.SESSION_DAMAGED, f"the stored session is damaged ({cause}); delete it")
+
+
+def unknown_video() -> ServiceError:
+    return ServiceError(ErrorCode.UNKNOWN_VIDEO, "there is no such video; it may be deleted or expired")
 
 
 def number_needed(saved_next_frame: int) -> ServiceError:

@@ -1,10 +1,10 @@
-"""Logs as JSON Lines on standard error. They hold no frames, keys or whole session ids."""
+"""Logs as JSON Lines on standard error. They hold no frames, keys or whole ids."""
 
 import json
 import logging
 from datetime import UTC, datetime
 
-_FIELDS = ("url", "session", "owner", "tracker", "code")
+_FIELDS = ("url", "session", "video", "owner", "tracker", "code")
 
 
 class JsonLines(logging.Formatter):

@@ -34,6 +34,8 @@ class Metrics:
         self.store_errors = counter("store_errors", "Failed calls to the store.", "code")
         self.stored_sessions = gauge("stored_sessions", "Sessions in the store.")
         self.loaded_sessions = gauge("loaded_sessions", "Sessions in this replica's memory.")
+        self.stored_videos = gauge("stored_videos", "Videos in the store.")
+        self.video_workers = gauge("video_workers", "This replica's processes for work on videos.")
         self.streams = gauge("streams", "Open streams.")
         self.state_bytes = gauge("state_bytes", "Memory counted against max_state_mb.")
         self.buffer_bytes = gauge("buffer_bytes", "Memory counted against max_buffer_mb.")

@@ -46,8 +46,8 @@ DrawnBox = Annotated[
 ]
 
 
-def _example(example: dict[str, Any]) -> ConfigDict:
-    return ConfigDict(json_schema_extra={"examples": [example]})
+def example(message: dict[str, Any]) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [message]})
 
 
 def _absent(value: object) -> bool:
@@ -63,7 +63,7 @@ class Request(BaseModel):
 class Correction(Request):
     """Adds or corrects an object."""
 
-    model_config = _example({"box": [120, 80, 64, 48]})
+    model_config = example({"box": [120, 80, 64, 48]})
 
     box: DrawnBox
     image: Base64 | None = Field(None, description="The picture of the box. Without it: the next frame.")
@@ -72,13 +72,13 @@ class Correction(Request):
 class Placement(Correction):
     """Adds or corrects the object `id`."""
 
-    model_config = _example({"id": "ball", "box": [120, 80, 64, 48]})
+    model_config = example({"id": "ball", "box": [120, 80, 64, 48]})
 
     id: ObjectId | None = Field(None, description='By default the first free one of "1", "2", ...')
 
 
 class NewSession(Request):
-    model_config = _example({"tracker": "auto", "objects": [{"id": "ball", "box": [120, 80, 64, 48]}]})
+    model_config = example({"tracker": "auto", "objects": [{"id": "ball", "box": [120, 80, 64, 48]}]})
 
     tracker: str = "auto"
     options: dict[str, Any] = Field(default_factory=dict, description="See GET /trackers.")
@@ -108,7 +108,7 @@ class Raw(Request):
 class FrameHeader(Request):
     """WebSocket, to the server: an optional text message that describes the binary message after it."""
 
-    model_config = _example(
+    model_config = example(
         {"type": "frame", "timestamp": 1.4, "put": [{"id": "ball", "box": [9, 8, 64, 48]}]}
     )
 
@@ -126,7 +126,7 @@ class FrameHeader(Request):
 
 
 class NewToken(Request):
-    model_config = _example({"ttl": 3600})
+    model_config = example({"ttl": 3600})
 
     ttl: int = Field(3600, ge=1, le=7 * 86400, description="Seconds for which the token is accepted.")
 
@@ -188,7 +188,7 @@ _BALL = {
 class Result(BaseModel):
     """The reply to a usable frame. `result["ball"]` is that object."""
 
-    model_config = _example(
+    model_config = example(
         {"type": "result", "frame": 42, "timestamp": 1.4, "dropped": 0, "saved_frame": 30, "objects": [_BALL]}
     )
 
@@ -211,7 +211,7 @@ class Result(BaseModel):
 class ErrorMessage(BaseModel):
     """WebSocket: with `frame`, that frame was unusable and the stream goes on. Without, it ends."""
 
-    model_config = _example(
+    model_config = example(
         {"type": "error", "code": "invalid_frame", "detail": "it is empty", "frame": 7, "saved_frame": 0}
     )
 
@@ -228,7 +228,7 @@ Reply = Result | ErrorMessage
 class Ready(BaseModel):
     """WebSocket: the server's first message."""
 
-    model_config = _example({"type": "ready", "next_frame": 0, "window": 64, "max_frame_bytes": 40_000_000})
+    model_config = example({"type": "ready", "next_frame": 0, "window": 64, "max_frame_bytes": 40_000_000})
 
     type: Literal["ready"] = "ready"
     next_frame: int
@@ -239,7 +239,7 @@ class Ready(BaseModel):
 class Problem(BaseModel):
     """The body of every REST error (RFC 9457)."""
 
-    model_config = _example(
+    model_config = example(
         {"title": "Conflict", "status": 409, "code": "frame_mismatch", "detail": "...", "next_frame": 31}
     )
 

@@ -65,7 +65,7 @@ class Session:
             session.state = session.state.exported()
             session._check_count(session.state.objects)
             return session, None
-        group = Group(request.tracker, **_with_selector(request.options, selectors))
+        group = Group(request.tracker, **with_selector(request.options, selectors))
         session = cls(group, State(next_frame=request.start_frame), settings)
         if request.image is None:
             session.edit(request.objects)
@@ -236,7 +236,7 @@ class Session:
         return Outcome(reply, text, must_save)
 
 
-def _with_selector(options: dict[str, Any], selectors: Mapping[str, object]) -> dict[str, Any]:
+def with_selector(options: dict[str, Any], selectors: Mapping[str, object]) -> dict[str, Any]:
     """A client picks a selector by the name that the operator gave it, and never names a file."""
     name = options.get("selector")
     if name is None:

@@ -34,12 +34,16 @@ class Settings(BaseSettings):
         repr=False,
         description="sqlite:///PATH or redis://HOST. By default a file in your state folder.",
     )
+    video_folder: str = Field(
+        "",
+        description="Where uploaded videos are kept; replicas share it. By default beside the SQLite file.",
+    )
     api_keys: str = Field("", repr=False, description="Comma-separated owner:secret pairs.")
     allowed_hosts: str = Field("", description="Comma-separated Host names to accept besides loopback's.")
     allowed_origins: str = Field("", description="Comma-separated origins of other pages that may call.")
     selectors: str = Field("", description="Comma-separated name=file pairs that clients may choose from.")
     ttl: float | None = Field(
-        None, ge=1, le=MAX_TTL, description="Idle seconds until a session without its own ttl is deleted."
+        None, ge=1, le=MAX_TTL, description="Idle seconds until a session or video without a ttl is deleted."
     )
     threads: int = Field(default_factory=cores, ge=1, description="Cores to use. By default all.")
     save_interval: float = Field(1.0, gt=0, description="Seconds between a busy session's saves.")
@@ -49,7 +53,7 @@ class Settings(BaseSettings):
     window: int = Field(64, ge=1, description="Frames that a stream may have unanswered.")
     max_frame_bytes: int = Field(40 * MB, ge=1000, description="Limit on one frame's size.")
     max_pixels: int = Field(50_000_000, ge=1, description="Limit on one picture's width x height.")
-    max_objects: int = Field(128, ge=1, description="Limit on one session's objects.")
+    max_objects: int = Field(128, ge=1, description="Limit on one session's or video's objects.")
     max_sessions: int = Field(100_000, ge=1, description="Limit on one owner's stored sessions.")
     max_streams: int = Field(500, ge=1, description="Limit on open streams.")
     max_requests: int = Field(500, ge=1, description="Limit on REST calls in progress.")
@@ -59,6 +63,13 @@ class Settings(BaseSettings):
         1000, gt=0, description="Limit on the memory of work on pictures and snapshots."
     )
     max_store_mb: float = Field(20_000, gt=0, description="Limit on the SQLite file's size.")
+    max_videos: int = Field(1000, ge=1, description="Limit on one owner's videos.")
+    max_video_mb: float = Field(4000, gt=0, description="Limit on one video file's size.")
+    max_video_frames: int = Field(1_000_000, ge=1, description="Limit on one video's frames.")
+    max_video_workers: int = Field(4, ge=1, description="Limit on the processes for each kind of video work.")
+    max_stall_seconds: float = Field(
+        60, gt=0, description="Limit on how long work on a video may stand still."
+    )
 
     @property
     def owners(self) -> dict[str, str]:

@@ -170,10 +170,10 @@ class Relay:
                 far = socket.create_connection(("127.0.0.1", self.port))
                 self._sockets += [near, far]
                 for ends in ((near, far, self.up), (far, near, self.down)):
-                    threading.Thread(target=_pump, args=ends, daemon=True).start()
+                    threading.Thread(target=pump, args=ends, daemon=True).start()
 
 
-def _pump(source, target, gate):
+def pump(source, target, gate):
     with source, contextlib.suppress(OSError):
         target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         while data := source.recv(1 << 16):

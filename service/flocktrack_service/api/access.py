@@ -1,4 +1,4 @@
-"""Who may call: hosts, origins, API keys, and tokens for one session."""
+"""Who may call: hosts, origins, API keys, and tokens for one session or video."""
 
 import hmac
 import time
@@ -13,15 +13,15 @@ from flocktrack_service.resources import Resources
 from flocktrack_service.settings import split
 
 ANONYMOUS = ""
-"""The owner of every session while the service asks for no key."""
+"""The owner of every session and video while the service asks for no key."""
 
 
 class Caller(NamedTuple):
     owner: str
     key: str | None
     """None for the holder of a token."""
-    session: str | None = None
-    """The one session that a token is good for."""
+    scope: str | None = None
+    """The id of the one session or video that a token is good for."""
 
 
 class Access:
@@ -55,21 +55,21 @@ class Access:
             if _same(key, credential):
                 return Caller(owner, key)
         if credential.startswith("ft1.") and credential.count(".") == 3:
-            _, session, expires_at, _ = credential.split(".")
+            _, id, expires_at, _ = credential.split(".")
             for key, owner in self._owners.items():
-                if _same(await self._signed(key, session, expires_at), credential):
+                if _same(await self._signed(key, id, expires_at), credential):
                     if int(expires_at) < time.time():
                         raise ServiceError(ErrorCode.UNAUTHORISED, "the token has expired")
-                    return Caller(owner, None, session)
+                    return Caller(owner, None, id)
         raise ServiceError(ErrorCode.UNAUTHORISED, "the API key or token is not valid")
 
-    async def token(self, key: str, session: str, ttl: int) -> Token:
+    async def token(self, key: str, id: str, ttl: int) -> Token:
         expires_at = int(time.time()) + ttl
-        return Token(token=await self._signed(key, session, str(expires_at)), expires_at=expires_at)
+        return Token(token=await self._signed(key, id, str(expires_at)), expires_at=expires_at)
 
-    async def _signed(self, key: str, session: str, expires_at: str) -> str:
+    async def _signed(self, key: str, id: str, expires_at: str) -> str:
         """The key makes a token die with it. The store's secret stops its holder from guessing at the key."""
-        claim = f"ft1.{session}.{expires_at}"
+        claim = f"ft1.{id}.{expires_at}"
         signature = hmac.new(await self._resources.secret(), f"token:{claim}:{key}".encode(), "sha256")
         return f"{claim}.{signature.hexdigest()}"
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 import flocktrack
-from flocktrack_service.api import export, operations, pages, sessions, stream
+from flocktrack_service.api import export, operations, pages, sessions, stream, videos
 from flocktrack_service.api.access import Access
 from flocktrack_service.api.guard import PRIVATE, Guard
 from flocktrack_service.api.schema import describe
@@ -20,6 +20,8 @@ from flocktrack_service.errors import ServiceError
 from flocktrack_service.registry import Registry
 from flocktrack_service.resources import Resources
 from flocktrack_service.settings import Settings
+from flocktrack_service.video_protocol import PARTIAL_HEADER
+from flocktrack_service.videos.hosting.library import Library
 
 _SWEEP_SECONDS = 5
 
@@ -37,7 +39,7 @@ def bare_app() -> FastAPI:
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (sessions, stream, export, operations, pages):
+    for module in (sessions, stream, videos, export, operations, pages):
         app.include_router(module.router)
     app.openapi = lambda: describe(app, PRIVATE)  # type: ignore[method-assign]
     return app
@@ -49,6 +51,7 @@ def create_app(settings: Settings) -> FastAPI:
     resources = Resources(settings)
     app = bare_app()
     app.state.registry = Registry(resources, selectors)
+    app.state.library = Library(resources, selectors)
     app.state.access = access = Access(resources)
     # Every error goes up to the guard, which words them all alike.
     for kind in app.exception_handlers:
@@ -61,7 +64,7 @@ def create_app(settings: Settings) -> FastAPI:
             allow_origins=access.origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["Retry-After", "Location", "Content-Disposition"],
+            expose_headers=["Retry-After", "Location", "Content-Disposition", "ETag", PARTIAL_HEADER],
         )
     return app
 
@@ -69,19 +72,22 @@ def create_app(settings: Settings) -> FastAPI:
 @contextlib.asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     registry: Registry = app.state.registry
-    sweeper = asyncio.create_task(_keep_sweeping(registry))
+    library: Library = app.state.library
+    sweepers = [asyncio.create_task(_keep_sweeping(each.sweep)) for each in (registry, library)]
     try:
         yield
     finally:
-        sweeper.cancel()
+        for sweeper in sweepers:
+            sweeper.cancel()
         await registry.close()
+        await library.close()
         registry.resources.close()
 
 
-async def _keep_sweeping(registry: Registry) -> None:
+async def _keep_sweeping(sweep: Callable[[], Awaitable[None]]) -> None:
     while True:
         with contextlib.suppress(ServiceError):
-            await registry.sweep()
+            await sweep()
         await asyncio.sleep(_SWEEP_SECONDS)
 
 

@@ -16,29 +16,45 @@ _SILENCE_SECONDS = 30
 _PIECE_BYTES = 1 << 16
 
 
+def declared_size(request: Request, limit: int, setting: str) -> int:
+    """0 if the request does not say."""
+    size = int(request.headers.get("content-length", 0))
+    if size > limit:
+        raise too_large("the body", limit, setting)
+    return size
+
+
+async def arriving(request: Request, limit: int, setting: str) -> AsyncIterator[bytes]:
+    """The body's chunks."""
+    declared_size(request, limit, setting)
+    chunks, size, start = request.stream(), 0, b""
+    while True:
+        try:
+            async with asyncio.timeout(_SILENCE_SECONDS):
+                chunk = await anext(chunks, None)
+        except TimeoutError:
+            raise ServiceError(ErrorCode.TIMEOUT, f"the body stalled for {_SILENCE_SECONDS} s") from None
+        if chunk is None:
+            return
+        size, start = size + len(chunk), (start + chunk[:2])[:2]
+        if size > limit:
+            raise too_large("the body", limit, setting)
+        if start == b"--" and "multipart/" in request.headers.get("content-type", "").lower():
+            detail = "the body is a multipart form; send the file itself, as `curl --data-binary @FILE` does"
+            raise ServiceError(ErrorCode.INVALID_REQUEST, detail)
+        yield chunk
+
+
 @asynccontextmanager
 async def reading(request: Request, buffers: Budget, limit: int, setting: str) -> AsyncIterator[bytes]:
     """The body, which counts against the budget from its first byte until the block ends."""
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large("the body", limit, setting)
     with ExitStack() as held:
-        chunks, size = [], 0
-        try:
-            async with asyncio.timeout(_SILENCE_SECONDS) as silence:
-                async for chunk in request.stream():
-                    size += len(chunk)
-                    if size > limit:
-                        raise too_large("the body", limit, setting)
-                    held.enter_context(buffers.holding(len(chunk)))
-                    chunks.append(chunk)
-                    silence.reschedule(asyncio.get_running_loop().time() + _SILENCE_SECONDS)
-        except TimeoutError:
-            raise ServiceError(ErrorCode.TIMEOUT, f"the body stalled for {_SILENCE_SECONDS} s") from None
+        chunks = []
+        async for chunk in arriving(request, limit, setting):
+            held.enter_context(buffers.holding(len(chunk)))
+            chunks.append(chunk)
         body = b"".join(chunks)
         chunks.clear()
-        if body.startswith(b"--") and "multipart/" in request.headers.get("content-type", "").lower():
-            detail = "the body is a multipart form; send the file itself, as `curl --data-binary @FILE` does"
-            raise ServiceError(ErrorCode.INVALID_REQUEST, detail)
         yield body
 
 

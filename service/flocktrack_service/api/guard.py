@@ -13,7 +13,7 @@ from flocktrack_service.errors import ErrorCode, ServiceError
 from flocktrack_service.resources import Resources
 
 _PROBES = ("/healthz", "/readyz")
-PRIVATE = ("/sessions", "/export", "/metrics")
+PRIVATE = ("/sessions", "/videos", "/export", "/metrics")
 
 
 class Guard:
@@ -54,7 +54,9 @@ class Guard:
         if path.startswith(PRIVATE):
             caller = connection.state.caller = await self._access.identify(connection)
             if not _may_call(caller, path):
-                raise ServiceError(ErrorCode.UNAUTHORISED, "a token is good only for its own session")
+                raise ServiceError(
+                    ErrorCode.UNAUTHORISED, "a token is good only for its own session or video"
+                )
 
 
 def _changes_nothing(scope: Scope) -> bool:
@@ -63,4 +65,5 @@ def _changes_nothing(scope: Scope) -> bool:
 
 
 def _may_call(caller: Caller, path: str) -> bool:
-    return not caller.session or path == "/export" or f"{path}/".startswith(f"/sessions/{caller.session}/")
+    own = f"/sessions/{caller.scope}/", f"/videos/{caller.scope}/"
+    return not caller.scope or path == "/export" or f"{path}/".startswith(own)

@@ -19,7 +19,7 @@ _BODIES: list[type[BaseModel]] = []
 def json_body(model: type[BaseModel], required: bool = False) -> dict[str, Any]:
     """Describes a body that the route reads itself, within its limits and off the event loop."""
     _BODIES.append(model)
-    content = {"application/json": {"schema": _reference(model.__name__)}}
+    content = {"application/json": {"schema": reference(model.__name__)}}
     return {"requestBody": {"required": required, "content": content}}
 
 
@@ -37,7 +37,7 @@ def describe(app: FastAPI, private: tuple[str, ...]) -> dict[str, Any]:
         "schemas": {name: schemas[name] for name in sorted(schemas) if "ValidationError" not in name},
         "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
     }
-    problem = {"description": "A refusal.", "content": {MEDIA_TYPE: {"schema": _reference("Problem")}}}
+    problem = {"description": "A refusal.", "content": {MEDIA_TYPE: {"schema": reference("Problem")}}}
     for path, operations in document["paths"].items():
         for operation in operations.values():
             operation["responses"].pop("422", None)
@@ -47,11 +47,11 @@ def describe(app: FastAPI, private: tuple[str, ...]) -> dict[str, Any]:
     document["x-websocket"] = {
         "path": "/sessions/{id}/stream?mode=lossless|live&after=&explain=",
         "description": "Each binary message is one frame. Text messages are JSON.",
-        "send": _reference("FrameHeader"),
-        "receive": {"oneOf": [_reference(name) for name in ("Ready", "Result", "ErrorMessage")]},
+        "send": reference("FrameHeader"),
+        "receive": {"oneOf": [reference(name) for name in ("Ready", "Result", "ErrorMessage")]},
     }
     return document
 
 
-def _reference(name: str) -> dict[str, str]:
+def reference(name: str) -> dict[str, str]:
     return {"$ref": _REFERENCE.format(model=name)}

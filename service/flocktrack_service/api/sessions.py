@@ -3,16 +3,15 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Header, Path, Query, Request, Response
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Path, Query, Request, Response
+from pydantic import Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from flocktrack_service import protocol
-from flocktrack_service.api.access import Access
 from flocktrack_service.api.bodies import reading
-from flocktrack_service.api.problems import Model, parse
+from flocktrack_service.api.calls import IdempotencyKey, PageQuery, json_message, owner_of, respond, token_for
 from flocktrack_service.api.schema import BINARY, file_body, json_body
 from flocktrack_service.custody import Custody
 from flocktrack_service.errors import ErrorCode, ServiceError
@@ -54,43 +53,36 @@ class FrameQuery(Position):
     explain: protocol.Explain = False
 
 
-class PageQuery(protocol.Request):
-    after: str = Field("", pattern="^[0-9a-f]{0,32}$", description="The previous page's `next`.")
-    limit: int = Field(100, ge=1, le=500)
-
-
 @router.post("", status_code=201, response_model=CreatedSession, openapi_extra=json_body(NewSession))
-async def create_session(
-    request: Request, idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None
-) -> Response:
+async def create_session(request: Request, idempotency_key: IdempotencyKey = None) -> Response:
     """Start a session, or restore one. Sent again with the same Idempotency-Key, it makes no second one."""
     registry = _registry(request)
     limit = registry.resources.settings.max_creation_bytes
-    async with _json(request, NewSession, limit, "set by max_objects") as new:
-        created = await registry.create(new, _owner(request), idempotency_key)
-    return _respond(created, 201, Location=f"/sessions/{created.id}")
+    async with json_message(request, NewSession, limit, "set by max_objects") as new:
+        created = await registry.create(new, owner_of(request), idempotency_key)
+    return respond(created, 201, Location=f"/sessions/{created.id}")
 
 
 @router.get("")
 async def list_sessions(request: Request, query: Annotated[PageQuery, Query()]) -> SessionPage:
     """Your sessions, as they were last saved."""
-    return await _registry(request).page(_owner(request), query.after, query.limit)
+    return await _registry(request).page(owner_of(request), query.after, query.limit)
 
 
 @router.get("/{id}")
 async def inspect_session(request: Request, id: str) -> SessionInfo:
-    return await _registry(request).inspect(id, _owner(request))
+    return await _registry(request).inspect(id, owner_of(request))
 
 
 @router.delete("/{id}", status_code=204)
 async def delete_session(request: Request, id: str) -> None:
-    await _registry(request).delete(id, _owner(request))
+    await _registry(request).delete(id, owner_of(request))
 
 
 @router.get("/{id}/snapshot", response_class=Response, responses={200: {"content": BINARY}})
 async def export_session(request: Request, id: str, query: Annotated[Position, Query()]) -> Response:
     """The whole session as bytes. `POST /sessions` restores their base64."""
-    snapshot = await _registry(request).export(id, _owner(request), query.frame)
+    snapshot = await _registry(request).export(id, owner_of(request), query.frame)
     return Response(snapshot, media_type="application/octet-stream")
 
 
@@ -121,7 +113,7 @@ async def put_object(
 ) -> SessionInfo:
     """Add or correct an object. It is stored before the answer comes."""
     limit = _registry(request).resources.settings.max_header_bytes
-    async with _json(request, Correction, limit, "twice max_frame_bytes") as correction:
+    async with json_message(request, Correction, limit, "twice max_frame_bytes") as correction:
         return await _edit(request, id, query, [Placement(id=object_id, **dict(correction))], [])
 
 
@@ -135,13 +127,7 @@ async def remove_object(
 @router.post("/{id}/tokens", status_code=201, openapi_extra=json_body(NewToken))
 async def create_token(request: Request, id: str) -> Token:
     """A short-lived credential for this session alone, to hand to a browser. It needs an API key."""
-    key = request.state.caller.key
-    if key is None:
-        raise ServiceError(ErrorCode.UNAUTHORISED, "making a token needs an API key")
-    async with _json(request, NewToken, 1000, "fixed") as new:
-        await _registry(request).inspect(id, _owner(request))
-        access: Access = request.app.state.access
-        return await access.token(key, id, new.ttl)
+    return await token_for(request, id, _registry(request).inspect)
 
 
 async def _track(resources: Resources, custody: Custody, query: FrameQuery, image: bytes) -> Outcome:
@@ -177,29 +163,12 @@ async def _edit(
 
 @asynccontextmanager
 async def _writing(request: Request, id: str, query: Position) -> AsyncIterator[Custody]:
-    async with _registry(request).writing(id, _owner(request), query.frame is not None) as custody:
+    async with _registry(request).writing(id, owner_of(request), query.frame is not None) as custody:
         if custody.stream:
             raise ServiceError(ErrorCode.STREAM_OPEN, "the session has an open stream; send it there")
         yield custody
 
 
-@asynccontextmanager
-async def _json(request: Request, model: type[Model], limit: int, setting: str) -> AsyncIterator[Model]:
-    """The body as a message, whatever its Content-Type. No body at all is an empty object."""
-    resources = _registry(request).resources
-    async with reading(request, resources.buffers, limit, setting) as body:
-        yield await resources.compute(parse, model, body or b"{}")
-
-
-def _respond(message: BaseModel, status: int, **headers: Any) -> Response:
-    return Response(message.model_dump_json(), status, headers, "application/json")
-
-
 def _registry(request: Request) -> Registry:
     registry: Registry = request.app.state.registry
     return registry
-
-
-def _owner(request: Request) -> str:
-    owner: str = request.state.caller.owner
-    return owner

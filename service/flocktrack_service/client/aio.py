@@ -1,16 +1,20 @@
 """The asyncio client. The blocking one runs this same code on a thread of its own."""
 
 import asyncio
+import os
 import secrets
 from collections.abc import (
     Mapping,
     Sequence,
 )
+from pathlib import Path
 from typing import Any, Self
 
+from flocktrack import Box
 from flocktrack_service.client.frames import BoxLike, Encoder, Encoding, Image, Put, checked
 from flocktrack_service.client.http import JSON, Endpoint, segment
 from flocktrack_service.client.session import AsyncSession
+from flocktrack_service.client.video import AsyncVideo, File, upload
 from flocktrack_service.protocol import (
     Catalogue,
     CreatedSession,
@@ -18,6 +22,7 @@ from flocktrack_service.protocol import (
     SessionInfo,
     SessionPage,
 )
+from flocktrack_service.video_protocol import VideoFacts, VideoPage
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -84,17 +89,44 @@ class AsyncClient:
         return AsyncSession(self._endpoint, self._encoder, CreatedSession(**response.json()), keep=True)
 
     async def sessions(self) -> list[SessionInfo]:
-        found: list[SessionInfo] = []
-        after: str | None = ""
-        while after is not None:
-            response = await self._endpoint.call("GET", "/sessions", params={"after": after, "limit": 500})
-            page = SessionPage(**response.json())
-            found += page.sessions
-            after = page.next
-        return found
+        return [each for page in await self._pages("/sessions") for each in SessionPage(**page).sessions]
+
+    async def upload(
+        self,
+        video: File | bytes,
+        *,
+        name: str | None = None,
+        boxes: Mapping[str, BoxLike] | Sequence[BoxLike] = (),
+        tracker: str = "auto",
+        ttl: float | None = None,
+    ) -> AsyncVideo:
+        """Store a video file on the server. Any boxes belong to its first frame, and start the tracking."""
+        named = boxes.items() if isinstance(boxes, Mapping) else [("", box) for box in boxes]
+        written = [f"{id}={','.join(map(str, Box.checked(box)))}" for id, box in named]
+        if name is None and not isinstance(video, bytes):
+            name = os.fsencode(Path(video).name).decode(errors="replace")
+        return await upload(
+            self._endpoint, video, {"name": name, "box": written, "tracker": tracker, "ttl": ttl}
+        )
+
+    async def open_video(self, id: str) -> AsyncVideo:
+        response = await self._endpoint.call("GET", f"/videos/{segment(id)}", timeout=self._endpoint.patient)
+        return AsyncVideo(self._endpoint, VideoFacts(**response.json()))
+
+    async def videos(self) -> list[VideoFacts]:
+        return [each for page in await self._pages("/videos") for each in VideoPage(**page).videos]
 
     async def trackers(self) -> Catalogue:
         return Catalogue(**(await self._endpoint.call("GET", "/trackers")).json())
+
+    async def _pages(self, path: str) -> list[dict[str, Any]]:
+        pages, after = [], ""
+        while after is not None:
+            pages.append(
+                (await self._endpoint.call("GET", path, params={"after": after, "limit": 500})).json()
+            )
+            after = pages[-1]["next"]
+        return pages
 
     async def _create(self, request: NewSession, keep: bool) -> AsyncSession:
         headers = JSON | {"Idempotency-Key": secrets.token_hex(16)}

@@ -12,6 +12,7 @@ from flocktrack_service.client.frames import Encoding, Frame, Image, Outgoing
 from flocktrack_service.client.link import Link
 from flocktrack_service.client.lossless import LosslessLink
 from flocktrack_service.client.session import WINDOW, AsyncSession, OnError, result_of
+from flocktrack_service.client.video import AsyncVideo
 from flocktrack_service.protocol import Mode, Reply, Result
 
 T = TypeVar("T")
@@ -74,6 +75,16 @@ def _blocking_session(
     return call
 
 
+def _blocking_video(
+    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, AsyncVideo]],
+) -> Callable[Concatenate[Any, P], "Video"]:
+    @functools.wraps(method)
+    def call(self: Any, /, *arguments: P.args, **keywords: P.kwargs) -> "Video":
+        return Video(self._loop.run(method(self._inner, *arguments, **keywords)), self._loop)
+
+    return call
+
+
 class Client:
     """`timeout` is how long a call, or a lossless stream, keeps trying. `encoding` applies to arrays."""
 
@@ -110,7 +121,27 @@ class Client:
     restore = _blocking_session(AsyncClient.restore)
     open = _blocking_session(AsyncClient.open)
     sessions = _blocking(AsyncClient.sessions)
+    upload = _blocking_video(AsyncClient.upload)
+    open_video = _blocking_video(AsyncClient.open_video)
+    videos = _blocking(AsyncClient.videos)
     trackers = _blocking(AsyncClient.trackers)
+
+
+class Video:
+    """It stays on the server until it is deleted or its ttl ends."""
+
+    def __init__(self, inner: AsyncVideo, loop: _Loop) -> None:
+        self.id, self.name, self.frames = inner.id, inner.name, inner.frames
+        self.width, self.height = inner.width, inner.height
+        self._inner, self._loop = inner, loop
+
+    info = _blocking(AsyncVideo.info)
+    keyframes = _blocking(AsyncVideo.keyframes)
+    put_keyframes = _blocking(AsyncVideo.put_keyframes)
+    tracks = _blocking(AsyncVideo.tracks)
+    frame = _blocking(AsyncVideo.frame)
+    token = _blocking(AsyncVideo.token)
+    delete = _blocking(AsyncVideo.delete)
 
 
 class Session:

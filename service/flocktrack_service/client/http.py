@@ -6,20 +6,23 @@ import contextlib
 import random
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import quote
 
 import httpx
 from pydantic import ValidationError
+from socksio import SOCKSError
 
 from flocktrack.errors import InvalidOption
 from flocktrack_service.addresses import ESCAPING, public_name
+from flocktrack_service.client.proxies import proxy_for
 from flocktrack_service.errors import ErrorCode, ServiceError
-from flocktrack_service.protocol import Problem, is_loopback
+from flocktrack_service.protocol import Problem
 
 JSON = {"Content-Type": "application/json"}
 _CLOSING_STREAM_SECONDS = 2
 """How long the server may need to notice that our own stream has closed."""
+_LONGEST_ANSWER_SECONDS = 3600
 
 
 def segment(id: str) -> str:
@@ -62,8 +65,11 @@ class Endpoint:
         if address.userinfo:
             credentials = base64.b64encode(f"{address.username}:{address.password}".encode()).decode()
             self.headers = {"Authorization": f"Basic {credentials}"}
-        self.use_proxy = not is_loopback(address.host)
-        self.http = httpx.AsyncClient(headers=self.headers, timeout=timeout, trust_env=self.use_proxy)
+        self.patient = httpx.Timeout(timeout, read=_LONGEST_ANSWER_SECONDS)
+        """For calls whose answer takes as long as a video is long."""
+        self.proxy = proxy_for(address)
+        transport = httpx.AsyncHTTPTransport(proxy=self.proxy)
+        self.http = httpx.AsyncClient(headers=self.headers, timeout=timeout, transport=transport)
 
     def unreachable(self, cause: object) -> ServiceError:
         return ServiceError(ErrorCode.UNREACHABLE, f"cannot reach {self._name}: {str(cause) or 'no answer'}")
@@ -75,15 +81,25 @@ class Endpoint:
         return ServiceError(ErrorCode.UNKNOWN, f"{self._name} answered {status}, and not as flocktrack does")
 
     async def call(
-        self, method: str, path: str, done_if: ErrorCode | None = None, **request: Any
+        self,
+        method: str,
+        path: str,
+        done_if: ErrorCode | None = None,
+        sink: BinaryIO | None = None,
+        **request: Any,
     ) -> httpx.Response:
-        """`done_if` is the refusal which, on a repeat, means that an earlier attempt got through."""
+        """`done_if` is the refusal which, on a repeat, means that an earlier attempt got through.
+
+        The body of a 200 replaces what `sink` holds, and is not kept in the response.
+        """
         start, waits, repeated = time.monotonic(), pauses(), False
         while True:
             try:
-                response = await self.http.request(method, self.url + path, **request)
+                response = await self._attempt(method, path, sink, request)
             except httpx.ConnectError as cause:
                 error = self.unreachable(f"{cause}; is `flocktrack serve` running there?")
+            except SOCKSError:
+                error = self.unreachable("the proxy does not answer as SOCKS5 does")
             except httpx.TransportError as cause:
                 error = self.unreachable(cause)
             else:
@@ -99,6 +115,19 @@ class Endpoint:
                 raise error
             await asyncio.sleep(pause)
             repeated |= not closing
+
+    async def _attempt(
+        self, method: str, path: str, sink: BinaryIO | None, request: dict[str, Any]
+    ) -> httpx.Response:
+        async with self.http.stream(method, self.url + path, **request) as response:
+            if sink is None or response.status_code != 200:
+                await response.aread()
+                return response
+            sink.seek(0)
+            sink.truncate()
+            async for chunk in response.aiter_bytes():
+                sink.write(chunk)
+            return response
 
     def _refusal(self, response: httpx.Response) -> ServiceError:
         try:

@@ -151,7 +151,7 @@ class Link(ABC):
                 self._socket = await connect(
                     f"{self._url}?{self._query()}",
                     additional_headers=endpoint.headers,
-                    proxy=endpoint.use_proxy or None,
+                    proxy=endpoint.proxy,
                     open_timeout=endpoint.timeout / 3,
                     compression=None,
                     ping_interval=None,

@@ -8,9 +8,12 @@ from flocktrack_service.errors import ErrorCode, ServiceError
 TIMEOUT = 2.0
 """Seconds to wait for a store before calling it unavailable."""
 
+VIDEOS = "videos:"
+"""Before an owner's name, which cannot hold a colon, it gives their videos their own list and quota."""
+
 
 class Record(NamedTuple):
-    """A session as it is saved."""
+    """A session, or a video's keyframes, as it is saved."""
 
     id: str
     owner: str
@@ -40,7 +43,7 @@ class Store(Protocol):
     def create(self, record: Record, quota: int, prefix: str | None = None) -> bool:
         """False if one of the owner's ids starts with `prefix`, which by default is the whole id.
 
-        Raises `too_many_sessions` if the owner has `quota` already.
+        Raises `over_quota` if the owner has `quota` already.
         """
 
     def head(self, id: str, owner: str) -> Head | None: ...
@@ -57,10 +60,13 @@ class Store(Protocol):
     def delete(self, id: str, owner: str) -> bool: ...
 
     def page(self, owner: str, after: str, limit: int) -> list[Head]:
-        """The owner's sessions in order of id."""
+        """The owner's records in order of id."""
 
     def sweep(self) -> int:
-        """Delete expired records, and return how many are left. It fails if the store takes no writes."""
+        """Delete expired records, and count the sessions left. It fails if the store takes no writes."""
+
+    def video_ids(self) -> set[str]:
+        """Every owner's, with the expired ones that have not been swept yet."""
 
     def secret(self) -> bytes:
         """Random bytes, made once and shared by every replica."""
@@ -76,6 +82,7 @@ def full(limit: str) -> ServiceError:
     return ServiceError(ErrorCode.STORE_FULL, f"the session store is full ({limit}); delete some sessions")
 
 
-def over_quota(quota: int) -> ServiceError:
-    detail = f"you have reached the limit of {quota} sessions (max_sessions); delete some"
-    return ServiceError(ErrorCode.TOO_MANY_SESSIONS, detail)
+def over_quota(owner: str, quota: int) -> ServiceError:
+    kind = "videos" if owner.startswith(VIDEOS) else "sessions"
+    detail = f"you have reached the limit of {quota} {kind} (max_{kind}); delete some"
+    return ServiceError(ErrorCode(f"too_many_{kind}"), detail)

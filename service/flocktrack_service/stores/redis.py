@@ -1,7 +1,8 @@
 """Sessions in Valkey or Redis. Each call is one Lua script, so it is atomic.
 
 `flocktrack:session:ID` is a hash with a record's fields. `flocktrack:owner:NAME` is a sorted set of an
-owner's ids, and `flocktrack:expiry` one of all ids by their time of expiry.
+owner's ids, and `flocktrack:expiry` one of all ids by their time of expiry. `flocktrack:videos` is the set of
+the ids that belong to videos.
 """
 
 import secrets
@@ -14,13 +15,13 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from flocktrack_service.errors import damaged_session
-from flocktrack_service.stores.base import TIMEOUT, Head, Record, full, over_quota, unavailable
+from flocktrack_service.stores.base import TIMEOUT, VIDEOS, Head, Record, full, over_quota, unavailable
 
 # A server at `maxmemory` refuses a script by its first write. So `forget` alone may run on a full server,
 # and a script that adds something must not delete anything before.
 _PRELUDE = """
 local now, id, owner = tonumber(ARGV[1]), ARGV[2], ARGV[3]
-local expiry = 'flocktrack:expiry'
+local expiry, videos = 'flocktrack:expiry', 'flocktrack:videos'
 local function key(id) return 'flocktrack:session:' .. id end
 local function index(owner) return 'flocktrack:owner:' .. owner end
 local function visible(id)
@@ -37,6 +38,7 @@ local function forget(id)
     local owner = redis.call('HGET', key(id), 'owner')
     redis.call('DEL', key(id))
     redis.call('ZREM', expiry, id)
+    redis.call('SREM', videos, id)
     if owner then redis.call('ZREM', index(owner), id) end
 end
 """
@@ -49,6 +51,7 @@ _SCRIPTS = {
         if redis.call('ZCARD', index(owner)) >= tonumber(ARGV[9]) then return -1 end
         write(unpack(ARGV, 4, 8))
         redis.call('ZADD', index(owner), 0, id)
+        if ARGV[11] == '1' then redis.call('SADD', videos, id) end
         return 1""",
     "head": "return visible(id) and head(id)",
     "read": "return visible(id) and {redis.call('HGET', key(id), 'state')}",
@@ -86,7 +89,8 @@ _SCRIPTS = {
     "sweep": """
         redis.call('ZREM', expiry, '')
         for _, each in ipairs(redis.call('ZRANGEBYSCORE', expiry, '-inf', ARGV[1])) do forget(each) end
-        return redis.call('ZCARD', expiry)""",
+        return redis.call('ZCARD', expiry) - redis.call('SCARD', videos)""",
+    "video_ids": "return redis.call('SMEMBERS', videos)",
     "secret": """
         if redis.call('EXISTS', 'flocktrack:secret') == 0 then redis.call('SET', 'flocktrack:secret', id) end
         return redis.call('GET', 'flocktrack:secret')""",
@@ -101,13 +105,13 @@ class RedisStore:
         self._scripts = {name: self._redis.register_script(_PRELUDE + lua) for name, lua in _SCRIPTS.items()}
 
     def create(self, record: Record, quota: int, prefix: str | None = None) -> bool:
-        arguments = [*_fields(record), quota, prefix or record.id]
+        arguments = [*_fields(record), quota, prefix or record.id, int(record.owner.startswith(VIDEOS))]
         created = self._run("create", *arguments)
         if created < 0:
             self.sweep()  # Expired sessions do not count.
             created = self._run("create", *arguments)
         if created < 0:
-            raise over_quota(quota)
+            raise over_quota(record.owner, quota)
         return bool(created)
 
     def head(self, id: str, owner: str) -> Head | None:
@@ -139,6 +143,9 @@ class RedisStore:
 
     def sweep(self) -> int:
         return int(self._run("sweep"))
+
+    def video_ids(self) -> set[str]:
+        return {id.decode() for id in self._run("video_ids")}
 
     def secret(self) -> bytes:
         return bytes(self._run("secret", secrets.token_bytes(32)))

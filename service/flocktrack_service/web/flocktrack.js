@@ -30,6 +30,8 @@ export class ServiceError extends Error {
 const unreachable = (detail) => new ServiceError({ code: "unreachable", detail, status: 503 });
 const backOff = (attempt) => Math.min(1000, 50 * 2 ** attempt) * (0.5 + Math.random());
 const since = (moment) => performance.now() - moment;
+const idempotencyKey = () => ({ "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") });
+const queryOf = (fields) => new URLSearchParams(Object.entries(fields).filter(([, value]) => value != null));
 
 /** An image file's bytes, as `image` fields take them. */
 export function base64(bytes) {
@@ -42,7 +44,7 @@ export function base64(bytes) {
 }
 
 export class Client {
-  /** Give an `apiKey`, or a session's `token`. A call keeps trying for `timeout` seconds. */
+  /** Give an `apiKey`, or a session's or video's `token`. A call keeps trying for `timeout` seconds. */
   constructor({ url = new URL("../", import.meta.url), apiKey = null, token = null, timeout = 30 } = {}) {
     Object.assign(this, { url: String(url).replace(/\/$/, ""), apiKey, token, timeout });
   }
@@ -53,13 +55,36 @@ export class Client {
 
   /** `request` is the body of `POST /sessions`. */
   async create(request = {}, { signal } = {}) {
-    const headers = { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    const headers = idempotencyKey();
     const response = await this.call("POST", "/sessions", { body: JSON.stringify(request), headers, signal });
     return new Session(this, await response.json());
   }
 
   async open(id) {
     return new Session(this, await (await this.call("GET", `/sessions/${encodeURIComponent(id)}`)).json());
+  }
+
+  /** `file` is a File or a Blob. `boxes` are `[ID=]x,y,w,h[@FRAME]`. `onProgress(sent, total)` counts bytes. */
+  async upload(file, { name = file.name, boxes = [], tracker, ttl, onProgress, signal } = {}) {
+    const query = queryOf({ name, tracker, ttl });
+    for (const box of boxes) query.append("box", box);
+    const options = { body: file, headers: idempotencyKey(), onProgress, signal };
+    return new Video(this, await (await this.call("POST", `/videos?${query}`, options)).json());
+  }
+
+  async openVideo(id) {
+    return new Video(this, await (await this.call("GET", `/videos/${encodeURIComponent(id)}`)).json());
+  }
+
+  /** The facts of all your videos. */
+  async videos() {
+    const found = [];
+    for (let after = ""; after !== null;) {
+      const page = await (await this.call("GET", `/videos?${queryOf({ after, limit: 500 })}`)).json();
+      found.push(...page.videos);
+      after = page.next;
+    }
+    return found;
   }
 
   /** The file that `POST /export` makes of results, as a Blob. `query` holds its parameters. */
@@ -69,13 +94,14 @@ export class Client {
   }
 
   /** Any REST call, repeated while the service is away. Other options go to `fetch`. */
-  async call(method, path, { timeout = this.timeout, ...options } = {}) {
+  async call(method, path, { timeout = this.timeout, onProgress, ...options } = {}) {
     const headers = new Headers(options.headers);
     const secret = this.apiKey ?? this.token;
     if (secret) headers.set("Authorization", `Bearer ${secret}`);
     const start = performance.now();
     for (let attempt = 0; ; attempt++) {
-      const response = await fetch(this.url + path, { ...options, method, headers }).catch(() => null);
+      const request = [this.url + path, { ...options, method, headers }];
+      const response = await (onProgress ? sendWatched(...request, onProgress) : fetch(...request)).catch(() => null);
       options.signal?.throwIfAborted();
       if (response?.ok) return response;
       const error = response ? await refusal(response) : unreachable(`cannot reach ${this.url}`);
@@ -85,12 +111,81 @@ export class Client {
   }
 }
 
+/** As `fetch`, which cannot tell how much of a body has gone. */
+function sendWatched(url, { method, headers, body, signal }, onProgress) {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const request = new XMLHttpRequest();
+    request.open(method, url);
+    for (const header of headers) request.setRequestHeader(...header);
+    request.upload.onprogress = ({ loaded, total }) => onProgress(loaded, total);
+    request.onerror = request.onabort = reject;
+    request.onload = () => {
+      const type = { "Content-Type": request.getResponseHeader("Content-Type") };
+      resolve(new Response(request.response || null, { status: request.status, headers: type }));
+    };
+    signal?.addEventListener("abort", () => request.abort(), { once: true });
+    request.send(body);
+  });
+}
+
 async function refusal(response) {
   if (response.headers.get("Content-Type") === "application/problem+json") {
     return new ServiceError(await response.json());
   }
-  const detail = `${response.url} answered with status ${response.status}`;
+  const detail = `${response.url || "the server"} answered with status ${response.status}`;
   return response.status >= 502 ? unreachable(detail) : new ServiceError({ code: "unknown", detail });
+}
+
+/** It stays on the server until it is deleted or its ttl ends. */
+class Video {
+  constructor(client, { id, name, frames, width, height, rate, pixel_aspect }) {
+    Object.assign(this, { client, id, name, frames, width, height, rate, pixelAspect: pixel_aspect });
+  }
+
+  /** With its progress and, once it is finished, its review list. */
+  async info({ signal } = {}) {
+    return (await this.#call("GET", "", { signal })).json();
+  }
+
+  async keyframes() {
+    return (await this.#call("GET", "/keyframes")).json();
+  }
+
+  /** Replaces them all. If they carry a `revision` that is no longer the latest, it throws `stale_revision`. */
+  async putKeyframes(keyframes) {
+    return (await this.#call("PUT", "/keyframes", { body: JSON.stringify(keyframes) })).json();
+  }
+
+  /** Gives `{ blob, revision, partial }`. Without `wait` or `partial`, it waits until they are finished. */
+  async tracks({ signal, ...query } = {}) {
+    const untilFinished = query.wait == null && !query.partial;
+    const wait = untilFinished ? Math.min(this.client.timeout / 3, 60) : query.wait;
+    for (;;) {
+      const response = await this.#call("GET", `/tracks?${queryOf({ ...query, wait })}`, { signal });
+      if (response.status === 200) {
+        const revision = Number(response.headers.get("ETag").match(/\d+/));
+        const partial = response.headers.get("Flocktrack-Partial") === "true";
+        return { blob: await response.blob(), revision, partial };
+      }
+      const { done, total } = await response.json();
+      const detail = `the tracks are not finished: ${done} of ${total} steps are done`;
+      if (!untilFinished) throw new ServiceError({ code: "timeout", detail });
+    }
+  }
+
+  /** A JPEG, as a Blob. */
+  async frame(number, { signal } = {}) {
+    return (await this.#call("GET", `/frames/${number}`, { signal })).blob();
+  }
+
+  async delete() {
+    await this.#call("DELETE", "");
+  }
+
+  #call(method, path, options) {
+    return this.client.call(method, `/videos/${this.id}${path}`, options);
+  }
 }
 
 class Session {

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -54,6 +55,19 @@ class Answer(Message):
     states: list[State]
 
 
+def box_of(corners: Sequence[float]) -> Box:
+    left, top, right, bottom = corners
+    return Box(left, top, right - left, bottom - top)
+
+
+def corners_inside(box: Box | None, picture: Picture) -> Corners | None:
+    """Of the part that lies in the picture, if any does."""
+    height, width = picture.shape[:2]
+    if not (box and box.share_inside(width, height)):
+        return None
+    return max(box.x, 0), max(box.y, 0), min(box.x + box.width, width), min(box.y + box.height, height)
+
+
 def answer(body: object, choice: Choice) -> Answer:
     """Start an object where there is a shape and no state, and follow one where there is a state."""
     try:
@@ -75,9 +89,8 @@ def answer(body: object, choice: Choice) -> Answer:
 def _start(shape: Shape | None, picture: Picture, choice: Choice) -> State:
     if shape is None or (isinstance(shape, Rectangle) and shape.type != "rectangle"):
         raise InvalidInput("each object needs a rectangle or a state")
-    left, top, right, bottom = shape.points if isinstance(shape, Rectangle) else shape
     tracker = choice.create()
-    tracker.init(picture, Box(left, top, right - left, bottom - top))
+    tracker.init(picture, box_of(shape.points if isinstance(shape, Rectangle) else shape))
     return _state(tracker, shape)
 
 
@@ -90,11 +103,9 @@ def _follow(state: State, picture: Picture) -> State:
         raise InvalidSnapshot("the state is damaged") from None
     if not isinstance(tracker, flocktrack.Tracker):
         raise InvalidSnapshot("the state holds a group, not one object")
-    box = tracker.update(picture).box
-    height, width = picture.shape[:2]
-    if not (box and box.share_inside(width, height)):
+    corners = corners_inside(tracker.update(picture).box, picture)
+    if not corners:
         return _state(tracker, state.shape)
-    corners = max(box.x, 0), max(box.y, 0), min(box.x + box.width, width), min(box.y + box.height, height)
     return _state(tracker, Rectangle(points=corners) if isinstance(state.shape, Rectangle) else corners)
 
 

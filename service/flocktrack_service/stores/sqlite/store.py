@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from flocktrack_service.errors import ErrorCode, ServiceError, damaged_session
-from flocktrack_service.stores.base import Head, Record, over_quota
+from flocktrack_service.stores.base import VIDEOS, Head, Record, over_quota
 from flocktrack_service.stores.sqlite.database import Database
 from flocktrack_service.stores.sqlite.schema import is_damage
 
 _VISIBLE = "owner = ? AND (expires IS NULL OR expires > ?)"
 _HEADS = f"SELECT id, epoch, expires, summary FROM sessions WHERE {_VISIBLE}"
+_OF_VIDEOS = f"owner GLOB '{VIDEOS}*'"
 
 
 class SqliteStore:
@@ -35,7 +36,7 @@ class SqliteStore:
             if db.execute(
                 "SELECT 1 FROM owners WHERE owner = ? AND sessions >= ?", [record.owner, quota]
             ).fetchone():
-                raise over_quota(quota)
+                raise over_quota(record.owner, quota)
             db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?)", record[:-1])
             db.execute("INSERT INTO states VALUES (?, ?)", [record.id, record.state])
             return True
@@ -71,8 +72,12 @@ class SqliteStore:
 
     def sweep(self) -> int:
         self._delete_expired()
-        count = self._database.read(lambda db: db.execute("SELECT total(sessions) FROM owners").fetchone())
-        return int(count[0])
+        query = f"SELECT total(sessions) FROM owners WHERE NOT {_OF_VIDEOS}"
+        return int(self._database.read(lambda db: db.execute(query).fetchone())[0])
+
+    def video_ids(self) -> set[str]:
+        query = f"SELECT id FROM sessions WHERE {_OF_VIDEOS}"
+        return self._database.read(lambda db: {id for [id] in db.execute(query)})
 
     def secret(self) -> bytes:
         def make_once(db: sqlite3.Connection) -> bytes:
