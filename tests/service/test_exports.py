@@ -1,15 +1,29 @@
 import csv
 import io
 import json
+import zipfile
+from dataclasses import replace
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flocktrack import Box, Estimate, Status
 from flocktrack.estimate import LOST
-from flocktrack_service.exports import Clip, as_cell, exporter, from_cell, mot_numbers
+from flocktrack_service.exports import (
+    ABSENT,
+    Clip,
+    Sampling,
+    archive,
+    as_cell,
+    exporter,
+    from_cell,
+    mot_numbers,
+)
+from flocktrack_service.exports.datasets import yolo_description
 
 SEEN = Estimate(Status.TRACKING, Box(10.5, 20.25, 30, 40), 0.875, "fot")
 
@@ -76,3 +90,55 @@ def test_any_id_reads_back_from_csv_and_cvat(id):
     (row,) = csv.DictReader(io.StringIO(exported("csv", [SEEN], id), newline=""))
     assert from_cell(row["id"]) == id
     assert ElementTree.fromstring(exported("cvat", [SEEN], id)).findtext("track/box/attribute") == id
+
+
+def test_cvat_keyframes_are_few_and_lines_between_them_stay_within_a_pixel():
+    wobble = np.random.default_rng(0).normal(0, 0.2, 300)
+    path = [SEEN.box.moved(60 * np.sin(frame / 40) + wobble[frame], frame / 3) for frame in range(300)]
+    estimates = [replace(SEEN, box=box) for box in path]
+    estimates[100] = replace(estimates[100], tracker=None)
+    estimates[200:220] = [replace(one, status=Status.UNCERTAIN) for one in estimates[200:220]]
+    boxes = ElementTree.fromstring(exported("cvat", estimates)).findall("track/box")
+    keyframes = [int(box.get("frame")) for box in boxes if box.get("keyframe") == "1"]
+    sides = np.array([[float(box.get(name)) for name in ("xtl", "ytl", "xbr", "ybr")] for box in boxes])
+    lines = np.stack([np.interp(range(300), keyframes, side) for side in sides[keyframes].T], 1)
+    assert np.abs(sides[:, :2] - np.array(path)[:, :2]).max() < 0.006
+    assert np.abs(lines - sides).max() < 1.02
+    assert {0, 100, 200, 220, 299} <= set(keyframes)
+    assert len(keyframes) < 40
+    assert [int(box.get("frame")) for box in boxes if box.get("occluded") == "1"] == [*range(200, 220)]
+
+
+def test_a_training_set_has_sure_boxes_inside_the_picture_and_only_backgrounds_that_the_user_gave():
+    clip, doubtful = Clip("a.mp4", ["a"], (320, 240)), replace(SEEN, status=Status.UNCERTAIN)
+    assert Sampling().boxes(0, {"a": replace(SEEN, box=Box(-5, 230, 20, 20))}, clip) == {
+        "a": (0, 230, 15, 10)
+    }
+    assert Sampling(uncertain=True).boxes(0, {"a": doubtful}, clip) == {"a": SEEN.box}
+    assert Sampling().boxes(0, {"a": ABSENT}, clip) == {}
+    for estimates in ({"a": doubtful}, {"a": LOST}, {}, {"a": replace(SEEN, box=Box(320, 0, 20, 20))}):
+        assert Sampling().boxes(0, estimates, clip) is None
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.text("no0: #\"'\\\n\x85é🐑", min_size=1, max_size=5))
+def test_any_label_reads_back_from_yolo_and_cvat(label):
+    clip, stream = Clip("a.mp4", ["a"], labels={"a": label}), io.StringIO()
+    assert yaml.safe_load(yolo_description(clip))["names"] == {0: label}
+    writer = exporter("cvat", stream, clip)
+    writer.write(0, 0, {"a": SEEN})
+    writer.finish()
+    document = ElementTree.fromstring(stream.getvalue())
+    assert document.find("track").get("label") == document.findtext(".//label/name") == label
+
+
+@pytest.mark.parametrize(
+    ("count", "large"), [(0, archive.LARGE), (3, archive.LARGE), (9, 5), (66_000, archive.LARGE)]
+)
+def test_an_archive_reads_back_at_any_size(monkeypatch, count, large):
+    monkeypatch.setattr(archive, "LARGE", large)
+    files = {f"é/{number}.txt": b"x" * (number % 9) for number in range(count)}
+    data = b"".join(archive.zipped((name, io.BytesIO(content)) for name, content in files.items()))
+    with zipfile.ZipFile(io.BytesIO(data)) as read:
+        assert read.namelist() == list(files)
+        assert all(read.read(name) == files[name] for name in list(files)[-20:])

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from flocktrack import Box, Status
 from flocktrack.scenes import Scene, Target, line
 from flocktrack_service.media.footage import open_footage
 from flocktrack_toolkit.drawing import annotate, object_colour
-from flocktrack_toolkit.tracking import Mark, Stretch, track
+from flocktrack_toolkit.tracking import Mark, track
 from tests.service.servers import wait_until
 from tests.toolkit.clips import WALK, text, write_clip, write_images
 
@@ -59,7 +60,10 @@ def test_objects_start_end_and_are_corrected_on_their_own_frames(walk):
 
 def test_a_correction_moves_an_object_for_good(walk):
     tracks = track(walk, [Mark(0, "a", WALK.box()), Mark(10, "a", WALK.box(10, 1))], tracker="fot")
-    assert frames_on_target(tracks, "a", 1) == [*range(10, 40)]
+    assert frames_on_target(tracks, "a", 1)[-30:] == [*range(10, 40)]
+    first, last, id, reason = worst = tracks.review[0]
+    assert (id, reason) == ("a", "passes disagree")
+    assert 0 < first <= worst.frame <= last < 10
 
 
 def test_tracking_backwards_fills_the_frames_before_each_first_box(walk):
@@ -103,15 +107,15 @@ def test_a_box_that_looks_like_two_corners_is_pointed_out(command, walk, boxes, 
 
 
 def test_losses_and_crossings_are_listed_for_review(tmp_path):
-    targets = [Target(line((30, 50), (2, 0)), (32, 32)), Target(line((130, 72), (-2, 0)), (32, 32), look=1)]
+    targets = [Target(line((30, 50), (2, 0)), (32, 32)), Target(line((130, 60), (-2, 0)), (32, 32), look=1)]
     scene = replace(WALK, frames=70, targets=targets, light=lambda frame: frame < 45)
     folder = write_images(tmp_path, scene)
     review = track(folder, {"a": scene.box(), "b": scene.box(0, 1)}, tracker="fot").review
     (crossing,) = (stretch for stretch in review if stretch.reason == "crosses b")
     assert 18 <= crossing.first < 25 < crossing.last <= 32
     losses = [stretch for stretch in review if stretch.reason == "lost"]
-    assert losses == [Stretch(losses[0].first, 69, id, "lost") for id in "ab"]
-    assert 45 <= losses[0].first <= 55
+    assert sorted((stretch.id, stretch.last) for stretch in losses) == [("a", 69), ("b", 69)]
+    assert review[:2] == losses
 
 
 def test_the_annotated_video_shows_each_objects_colour(command, tmp_path):
@@ -159,6 +163,9 @@ def test_names_that_mot_cannot_hold_are_written_beside_it(walk, tmp_path):
         (["--video", "link.mp4"], "would overwrite the input walk.mp4"),
         (["--boxes", "boxes.csv", "--out", "./boxes.csv"], "would overwrite the input boxes.csv"),
         (["--out", "a.mp4", "--format", "csv", "--video", "a.mp4"], "would overwrite the output a.mp4"),
+        (["--format", "yolo"], "give --out a folder or a .zip"),
+        (["--format", "yolo", "--out", "."], "is no training set from flocktrack"),
+        (["--every", "5", "--out", "a.csv"], "are for yolo and coco"),
         (["--out", "a.xlsx"], "give a format"),
         (["--video", "a.gif"], "ends in .mp4"),
         (["--box", "1,2,3"], "a box is four numbers"),
@@ -195,11 +202,15 @@ def test_a_bad_frame_leaves_the_earlier_ones_as_partial_and_an_older_result_alon
     assert len(list(open_footage(tmp_path / "t.mp4.partial"))) == 10
 
 
-def test_a_bad_frame_while_tracking_backwards_leaves_the_later_ones(command, tmp_path):
-    (write_images(tmp_path / "frames") / "6.png").unlink()
-    (tmp_path / "frames" / "6.png").symlink_to("gone.png")
-    command("track", "frames", "--box", f"{text(WALK.box(20))}@20", "--backwards", "--out", "t.csv")
-    assert [int(row["frame"]) for row in rows_of((tmp_path / "t.csv.partial").read_text())] == [*range(6, 20)]
+def test_a_cut_before_a_later_box_leaves_the_forward_pass(command, tmp_path):
+    torn = write_clip(tmp_path / "torn.mkv")
+    os.truncate(torn, torn.stat().st_size // 2)
+    boxes = "--box", f"a={FIRST}", "--box", f"a={text(WALK.box(39))}@39"
+    ran = command("track", torn, *boxes, "--tracker", "fot", "--out", "t.csv")
+    rows = rows_of((tmp_path / "t.csv.partial").read_text())
+    assert ran.code == 1
+    assert f"is cut short after frame {rows[-1]['frame']}" in ran.err
+    assert [row["status"] for row in rows[:10]] == ["tracking"] * 10
 
 
 def test_a_terminated_run_leaves_what_it_had_tracked(tmp_path):

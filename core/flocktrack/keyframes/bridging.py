@@ -17,7 +17,7 @@ def bridge(track: Rows) -> None:
         gap, step = track[start:stop], (boxes[stop] - boxes[start - 1]) / (stop - start + 1)
         gap["box"] = boxes[start - 1] + step * np.arange(1, len(gap) + 1)[:, None]
         gap["velocity"], gap["expected"] = step[:2] + step[2:] / 2, np.nan
-        gap["state"], gap["reason"], gap["tracker"] = State.UNCERTAIN, Reason.BRIDGED, b""
+        gap["state"], gap["reason"], gap["tracker"] = State.UNCERTAIN, Reason.BRIEFLY_LOST, b""
         gap["confidence"] = gap["doubt"] = 0.5
 
 

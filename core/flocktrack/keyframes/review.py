@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from flocktrack.group import CONTACT_OVERLAP
-from flocktrack.keyframes.rows import Mask, Reason, Rows, has_box, overlaps, runs
+from flocktrack.keyframes.geometry import overlaps
+from flocktrack.keyframes.rows import Mask, Reason, Rows, has_box, runs
+from flocktrack.keyframes.tuning import TUNING, KeyframeTuning
 
 
 class ReviewItem(NamedTuple):
@@ -17,7 +19,7 @@ class ReviewItem(NamedTuple):
     frame: int
     """Where one more box would help most."""
     score: float
-    """About how many of its frames are wrong."""
+    """The sum over its frames of the squared chance that the box is wrong."""
 
 
 class Contact(NamedTuple):
@@ -44,9 +46,38 @@ def contacts(tracks: Sequence[Rows]) -> Iterator[tuple[int, int, Mask]]:
             )
 
 
-def review(id: str, first: int, track: Rows, touching: Sequence[Contact]) -> Iterator[ReviewItem]:
-    """The items of one stretch, which begins on frame `first`."""
-    for start, stop in runs(track["doubt"] > 0.3):
-        reason = Reason(np.bincount(track["reason"][start:stop]).argmax()).name.lower().replace("_", " ")
-        score = float(track["doubt"][start:stop].sum())
-        yield ReviewItem(first + start, first + stop - 1, id, reason, first + (start + stop) // 2, score)
+def review(
+    id: str,
+    first: int,
+    track: Rows,
+    direction: int,
+    touching: Sequence[Contact],
+    tuning: KeyframeTuning = TUNING,
+) -> Iterator[ReviewItem]:
+    """The items of one stretch, from frame `first`. `direction` is its lone pass's, or 0 for two."""
+    doubt, causes = track["doubt"].astype(float), track["reason"].astype(int)
+    reasons = [reason.name.lower().replace("_", " ") for reason in Reason]
+    for start, stop, other in touching:
+        if start < first + len(track) and stop > first:
+            frames = slice(max(0, start - first), stop - first)
+            if direction:
+                doubt[frames] += (1 - doubt[frames]) * tuning.crossing_doubt * (doubt[frames] > 0)
+            if (reason := f"crosses {other}") not in reasons:
+                reasons.append(reason)
+            causes[frames] = reasons.index(reason)
+    share = 0.5 + direction * (tuning.draw_alone - 0.5)
+    for start, stop in _joined(runs(doubt > tuning.least_doubt), tuning.joined_frames):
+        # Squared, or a long spell of slight doubt would outrank a sure error.
+        weights = doubt[start:stop] ** 2
+        reason = reasons[np.bincount(causes[start:stop], weights).argmax()]
+        frame = start + int(np.searchsorted(np.cumsum(weights), share * weights.sum()))
+        yield ReviewItem(
+            first + start, first + stop - 1, id, reason, first + frame, round(float(weights.sum()), 3)
+        )
+
+
+def _joined(spans: list[tuple[int, int]], most_apart: int) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for start, stop in spans:
+        joined.append((joined.pop()[0] if joined and start - joined[-1][1] < most_apart else start, stop))
+    return joined

@@ -34,7 +34,9 @@ class Reason(IntEnum):
     LOST = 1
     PASSES_DISAGREE = 2
     JUMP = 3
-    BRIDGED = 4
+    BRIEFLY_LOST = 4
+    DRIFT = 5
+    """Nothing but the distance from the only keyframe."""
 
 
 ROW = np.dtype(
@@ -110,16 +112,6 @@ def turned(rows: Rows) -> Rows:
 def has_box(rows: Rows) -> Mask:
     states = rows["state"]
     return np.asarray((states == State.TRACKING) | (states == State.UNCERTAIN))
-
-
-def overlaps(one: Values, other: Values) -> Values:
-    """Intersection over union of boxes along the last axis. 0 where either is NaN."""
-    low = np.maximum(one[..., :2], other[..., :2])
-    high = np.minimum(one[..., :2] + one[..., 2:], other[..., :2] + other[..., 2:])
-    sides = np.maximum(high - low, 0)
-    shared = sides[..., 0] * sides[..., 1]
-    union = one[..., 2] * one[..., 3] + other[..., 2] * other[..., 3] - shared
-    return np.asarray(np.divide(shared, union, out=np.zeros_like(shared), where=shared > 0))
 
 
 def runs(mask: Mask) -> list[tuple[int, int]]:

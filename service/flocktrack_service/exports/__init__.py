@@ -44,4 +44,5 @@ def exporter(
         case Format.COCO:
             return Coco(stream, clip, sampling or Sampling(), scratch)
         case lines:
-            return {Format.CSV: Csv, Format.JSONL: JsonLines, Format.MOT: Mot}[lines](stream, clip)
+            kinds: dict[Format, type[Exporter]] = {Format.CSV: Csv, Format.JSONL: JsonLines, Format.MOT: Mot}
+            return kinds[lines](stream, clip)

@@ -9,7 +9,8 @@ from typing import IO
 
 from flocktrack_service.exports.base import pieces, spool
 
-Files = Iterable[tuple[str, IO[bytes]]]
+File = tuple[str, IO[bytes]] | None
+"""Its path and content. None stands for a while without one."""
 
 _ZIP64, _UTF8, _UNIX = 45, 1 << 11, 3 << 8
 _FILE_MODE = 0o100644 << 16
@@ -17,13 +18,17 @@ LARGE = 0xFFFFFFFF
 """From here on, a size or an offset needs ZIP64's fields."""
 
 
-def zipped(files: Files, scratch: Path | None = None) -> Iterator[bytes]:
+def zipped(files: Iterable[File], scratch: Path | None = None) -> Iterator[bytes]:
     """Uncompressed, since pictures take nearly all of it."""
     year, month, day, hour, minute, second = time.localtime()[:6]
     now = hour << 11 | minute << 5 | second // 2, max(0, year - 1980) << 9 | month << 5 | day
     offset = count = 0
     with spool(scratch) as directory:
-        for path, file in files:
+        for given in files:
+            if not given:
+                yield b""
+                continue
+            path, file = given
             name, checksum = path.encode(), 0
             for piece in pieces(file):
                 checksum = zlib.crc32(piece, checksum)

@@ -79,7 +79,7 @@ class Exporter(ABC):
 
 def spool(scratch: Path | None) -> IO[bytes]:
     """A file without a name, which stays in memory while it is small."""
-    return SpooledTemporaryFile(16 * PIECE, dir=scratch and str(scratch))
+    return SpooledTemporaryFile(16 * PIECE, dir=str(scratch) if scratch else None)
 
 
 def pieces(file: IO[bytes]) -> Iterator[bytes]:

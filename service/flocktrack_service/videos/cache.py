@@ -33,8 +33,7 @@ class RowFile:
             count = self.path.stat().st_size // ROW.itemsize
         except FileNotFoundError:
             return 0
-        # After a power cut, a file may have its length but end in zeros.
-        return count if count and self.read(count - 1, count)["state"].any() else 0
+        return count if count and len(self.read(count - 1, count)) else len(self.read(0, count))
 
     def read(self, start: int, stop: int) -> Rows:
         """Those of these rows that exist."""
@@ -45,7 +44,9 @@ class RowFile:
                 data = file.read(max(0, stop - start) * ROW.itemsize)
         except FileNotFoundError:
             data = b""
-        return np.frombuffer(data, ROW)
+        rows = np.frombuffer(data, ROW)
+        # After a power cut, a file may have its length but end in zeros.
+        return rows if rows["state"].all() else rows[: rows["state"].argmin()]
 
     def write(self, start: int, rows: Rows) -> None:
         write_at(self.path, start * ROW.itemsize, rows.tobytes())

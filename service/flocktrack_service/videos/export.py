@@ -4,17 +4,18 @@ import io
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import IO
 
 from flocktrack_service.errors import InvalidInput
 from flocktrack_service.exports import Clip, Format, Sampling, exporter
-from flocktrack_service.exports.archive import zipped
+from flocktrack_service.exports.archive import File, zipped
 from flocktrack_service.exports.base import PIECE, spool
 from flocktrack_service.exports.datasets import picture_stem, yolo_description, yolo_labels
 from flocktrack_service.media.encoding import as_jpeg
 from flocktrack_service.media.footage import Footage
 from flocktrack_service.videos.pictures import Pictures
 from flocktrack_service.videos.tracks import Tracks
+
+_SILENT_FRAMES = 200
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,10 @@ class ExportOptions:
 def export(
     tracks: Tracks, name: str, options: ExportOptions, footage: Footage | None = None
 ) -> Generator[bytes, None, None]:
-    """`name` is the video's. The footage is needed only for an export with pictures."""
+    """`name` is the video's. The footage is needed only for an export with pictures.
+
+    Some chunks are empty, so that a caller regains control while frames give nothing.
+    """
     if not options.needs_pictures:
         yield from _text(tracks, name, options)
     elif footage is None:
@@ -66,13 +70,15 @@ def export(
 
 def dataset_files(
     tracks: Tracks, name: str, options: ExportOptions, footage: Footage
-) -> Generator[tuple[str, IO[bytes]], None, None]:
+) -> Generator[File, None, None]:
     """Each file of a training set with pictures, under its path in the set."""
     clip, is_yolo = _clip(tracks, name), options.format is Format.YOLO
     numbers = {label: number for number, label in enumerate(clip.classes)}
     tracks.timeline.guide(footage)
     with closing(Pictures(footage)) as pictures:
         for frame, _, estimates in tracks.frames(options.start, options.stop):
+            if frame % _SILENT_FRAMES == 0:
+                yield None
             if (boxes := options.sampling.boxes(frame, estimates, clip)) is not None:
                 stem = picture_stem(clip, frame)
                 yield f"images/train/{stem}.jpg", io.BytesIO(as_jpeg(pictures.shot(frame).pixels))
@@ -84,6 +90,7 @@ def dataset_files(
     with spool(tracks.cache.folder) as file:
         for piece in _text(tracks, name, options):
             file.write(piece)
+            yield None
         yield "annotations/instances_train.json", file
 
 
@@ -103,7 +110,7 @@ def _text(tracks: Tracks, name: str, options: ExportOptions) -> Iterator[bytes]:
     writer = exporter(options.format, text, _clip(tracks, name), options.sampling, tracks.cache.folder)
     for tracked in tracks.frames(options.start, options.stop):
         writer.write(*tracked)
-        if text.tell() >= PIECE:
+        if text.tell() >= PIECE or tracked.frame % _SILENT_FRAMES == 0:
             yield taken()
     for piece in writer.ending(frames=tracks.timeline.frames):
         text.write(piece)

@@ -129,7 +129,8 @@ class BothWays(_Tracked):
     def settle(self, end: int) -> None:
         length, files = self.stop - self.start + 1, [self._cache.file(one) for one in self.passes]
         if all(file.count() >= length for file in files):
-            self.file.write(0, both_ways(*(file.read(0, length) for file in files))[:-1])
+            forward, backward = (file.read(0, length) for file in files)
+            self.file.write(0, both_ways(forward, backward)[:-1])
 
 
 def stretches(keyframes: Sequence[Keyframe], backwards: bool, cache: Cache) -> Iterator[Stretch]:

@@ -107,12 +107,13 @@ class Tracks:
                 for start, stop in runs(mask):
                     touching[ids[one]].append(Contact(window[0] + start, window[0] + stop, ids[other]))
                     touching[ids[other]].append(Contact(window[0] + start, window[0] + stop, ids[one]))
-        items = []
+        items: list[ReviewItem] = []
         for id in self._stretches:
             for stretch in self._within(id, self.wanted):
                 if stretch.passes and self.is_settled(stretch):
                     start, stop = max(stretch.start, self._start), min(stretch.stop, self.wanted.stop)
-                    items += review(id, start, stretch.rows(start, stop), touching[id])
+                    direction = sum(one.direction for one in stretch.passes)
+                    items += review(id, start, stretch.rows(start, stop), direction, touching[id])
         return sorted(filter(None, map(self._drawable, items)), key=lambda item: -item.score)
 
     def prune(self) -> None:

@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
-from typing import IO
 
+from flocktrack_service.exports.archive import File
 from flocktrack_service.exports.base import pieces
 from flocktrack_service.media.footage import Footage
 from flocktrack_service.videos import ExportOptions, Tracks, export
@@ -52,7 +52,7 @@ def write_training_set(
             raise
 
 
-def _write_folder(folder: Path, files: Iterable[tuple[str, IO[bytes]]], advance: Advance) -> None:
+def _write_folder(folder: Path, files: Iterable[File], advance: Advance) -> None:
     """An earlier set stays whole until the new one is."""
     listing, staging = folder / LISTING, folder / f"{LISTING}.new"
     with completing(listing) as unfinished:
@@ -60,19 +60,22 @@ def _write_folder(folder: Path, files: Iterable[tuple[str, IO[bytes]]], advance:
         shutil.rmtree(staging, ignore_errors=True)
         try:
             with unfinished.open("w", encoding="utf-8") as names:
-                for name, content in files:
+                for given in files:
+                    advance(0)
+                    if not given:
+                        continue
+                    name, content = given
                     (staging / name).parent.mkdir(parents=True, exist_ok=True)
                     with (staging / name).open("wb") as file:
                         file.writelines(pieces(content))
                     names.write(f"{name}\n")
-                    advance(0)
-            for name in _listed(listing):
-                (folder / name).unlink(missing_ok=True)
+            for path in _listed(listing):
+                (folder / path).unlink(missing_ok=True)
             # Before the files move, so that a later run knows them even if this one is killed.
             shutil.copyfile(unfinished, listing)
-            for name in _listed(listing):
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (staging / name).replace(folder / name)
+            for path in _listed(listing):
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                (staging / path).replace(folder / path)
         except BaseException:
             unfinished.unlink()
             raise

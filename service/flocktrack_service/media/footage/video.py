@@ -49,33 +49,30 @@ class Video(Footage):
 
     def _events(self, start: int, stop: int | None) -> Events:
         try:
-            for event in self._play(start, stop, self._place_before(start)):
+            for event in self._play(start, stop):
                 yield event
                 start = event.frame + 1 if isinstance(event, Shot) else start
         except NeedsOneThread:
             self._threads = 1
-            yield from self._play(start, stop, self._place_before(start))
+            yield from self._play(start, stop)
 
-    def _place_before(self, frame: int) -> Place | None:
-        """The nearest frame to seek to, of those that have been decoded."""
-        index = bisect.bisect_right(self.places, frame, key=lambda place: place.frame) - 1
-        return self.places[index] if index > 0 else None
-
-    def _play(self, start: int, stop: int | None, resume: Place | None) -> Events:
-        """From `resume` if a seek finds it, and else counting from the beginning."""
-        with self._open() as container:
-            playback = Playback(Decoder(Demuxer(container, self._path), self._threads))
-            places = self._remembered(playback.places(resume))
-            if resume:
-                first = next(places, None) if _seek(container, resume) else None
-                if not first:
-                    yield from self._play(start, stop, None)
-                    return
-                places = itertools.chain([first], places)
-            for event in playback.events(places, start, stop):
-                self.pixel_aspect = playback.pixel_aspect
-                yield event
-            yield from playback.ending(self.name, stop)
+    def _play(self, start: int, stop: int | None) -> Events:
+        """From the last place before `start` if a seek finds it, and else counting from the beginning."""
+        index = bisect.bisect_right(self.places, start, key=lambda place: place.frame) - 1
+        # Without an index, as in MPEG-TS, a seek lands just past its mark. Aiming one place earlier finds it.
+        for aim in [*self.places[index - 1 : index + 1][::-1], None] if index > 0 else [None]:
+            with self._open() as container:
+                playback = Playback(Decoder(Demuxer(container, self._path), self._threads))
+                places = self._remembered(playback.places(aim and self.places[index]))
+                if aim:
+                    if not (_seek(container, aim) and (first := next(places, None))):
+                        continue
+                    places = itertools.chain([first], places)
+                for event in playback.events(places, start, stop):
+                    self.pixel_aspect = playback.pixel_aspect
+                    yield event
+                yield from playback.ending(self.name, stop)
+                return
 
     def _remembered(
         self, places: Iterable[tuple[Place, av.VideoFrame]]
