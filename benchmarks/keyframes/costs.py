@@ -1,7 +1,7 @@
 """Processor time and memory, as ratios."""
 
 import multiprocessing
-import resource
+import re
 import tempfile
 import time
 from collections import deque
@@ -99,7 +99,7 @@ def _edit(bench, frames, others):
 
 
 class _Wanderer:
-    """Stands in for a tracker, whose memory does not grow, so that an hour takes a minute."""
+    """Stands in for a tracker, whose memory does not grow, so that an hour is soon over."""
 
     fingerprint = "wanderer"
 
@@ -123,7 +123,9 @@ def show_memory(bench, folders):
         with tempfile.TemporaryDirectory() as folder:
             for format in (None, *Format):
                 with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                    peak = pool.submit(_peak, Path(folder), minutes * 60 * 30, format).result()
+                    peak = pool.submit(
+                        _peak, Path(folder), minutes * 60 * 30, format, bench.tracker.name
+                    ).result()
                 peaks.setdefault(format or "tracking and review", []).append(peak)
     rows = [
         [name, f"{short:.0f}", f"{long:.0f}", f"{long / short:.2f}"] for name, (short, long) in peaks.items()
@@ -131,7 +133,7 @@ def show_memory(bench, folders):
     show_table("Peak memory with 10 objects, MB", ["", "6 minutes", "an hour", "ratio"], rows, markdown=True)
 
 
-def _peak(folder, frames, format):
+def _peak(folder, frames, format, tracker):
     """Half of the objects have one box. The others have one at each end, which takes the most memory."""
     objects = [
         LabelledObject(
@@ -143,6 +145,8 @@ def _peak(folder, frames, format):
     if format:
         deque(export(tracks, "blank", ExportOptions(format), footage), 0)
     else:
+        warm_up([tracker])
         deque(compute(footage, tracks), 0)
         tracks.review()
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # getrusage would count the parent's peak too.
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
