@@ -72,13 +72,17 @@ def on_volume(volume: Path) -> None:
     print(f"full at {held} sessions; all were deleted, also across a restart with no byte free")
 
 
-def trial(megabytes: int) -> str:
+def on_small_volume(megabytes: int, module: str, *arguments: str) -> str:
+    """What the module prints when it is given the volume as `--volume`."""
     with tempfile.TemporaryDirectory() as volume:
-        script = (
-            'mount -t tmpfs -o size="$1"m tmpfs "$2" && "$0" -m benchmarks.service.full_disk --volume "$2"'
-        )
-        command = [*OWN_MOUNTS, "sh", "-c", script, sys.executable, str(megabytes), volume]
+        script = 'mount -t tmpfs -o size="$0"m tmpfs "$1" && shift && "$@"'
+        program = [sys.executable, "-m", module, *arguments, "--volume", volume]
+        command = [*OWN_MOUNTS, "sh", "-c", script, str(megabytes), volume, *program]
         return subprocess.check_output(command, cwd=ROOT, text=True).strip()
+
+
+def trial(megabytes: int) -> str:
+    return on_small_volume(megabytes, "benchmarks.service.full_disk")
 
 
 def main(megabytes: int = 64, volume: Path | None = typer.Option(None, hidden=True)) -> None:  # noqa: B008

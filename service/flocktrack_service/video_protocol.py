@@ -1,10 +1,10 @@
 """The messages of /videos. The server, the clients and openapi.json all take them from here."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from flocktrack_service.errors import ErrorCode
+from flocktrack_service.errors import ErrorCode, ServiceError
 from flocktrack_service.protocol import DrawnBox, FrameNumber, ObjectId, Request, example
 
 PARTIAL_HEADER = "Flocktrack-Partial"
@@ -54,6 +54,10 @@ class VideoFacts(BaseModel):
 class Failure(BaseModel):
     code: ErrorCode
     detail: str
+
+    @classmethod
+    def of(cls, error: ServiceError) -> Self:
+        return cls(code=error.code, detail=error.detail)
 
 
 class VideoProgress(BaseModel):

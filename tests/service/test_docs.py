@@ -1,8 +1,11 @@
 import re
+import zipfile
 
+from flocktrack.scenes import READY
 from flocktrack_service.errors import ErrorCode
 from flocktrack_service.settings import Settings
 from tests.service.servers import ROOT
+from tests.toolkit.clips import write_clip
 
 
 def page(name):
@@ -14,7 +17,9 @@ def test_every_error_code_and_setting_is_documented():
     assert [name for name in Settings.model_fields if f"`{name}`" not in page("deployment.md")] == []
 
 
-def test_the_clients_examples_run(server, capsys):
+def test_the_clients_examples_run(server, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_clip(tmp_path / "clip.mp4", READY["shake"])
     *examples, own_server = re.findall(r"```python\n(.*?)```", page("client.md"), re.DOTALL)
     code = "\n".join(examples).replace("http://127.0.0.1:8000", server.url)
     exec(code.replace("Client()", f"Client({server.url!r})"), {})
@@ -22,3 +27,4 @@ def test_the_clients_examples_run(server, capsys):
     printed = capsys.readouterr().out
     assert "119 Box(" in printed
     assert "['ball', 'late']\n['late']\n" in printed
+    assert "data.yaml" in zipfile.ZipFile(tmp_path / "dataset.zip").namelist()

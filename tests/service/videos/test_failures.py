@@ -1,5 +1,6 @@
 """Workers and servers that die or stand still, and replicas that share the work."""
 
+import pickle
 import signal
 import socket
 import time
@@ -11,13 +12,17 @@ import psutil
 import pytest
 
 from flocktrack_service.client import Client, ServiceError
-from flocktrack_service.videos.hosting import revision
+from flocktrack_service.videos.hosting import line, revision
+from flocktrack_service.videos.hosting.folder import Source
 from flocktrack_service.videos.hosting.pacing import Pacer
+from flocktrack_service.videos.hosting.uploads import open_upload
+from flocktrack_service.videos.hosting.wire import HEADER, NEXT, Kind
 from tests.service.clip import new_session, refusal, send_frames
 from tests.service.forks import Replica
 from tests.service.proxy import HAProxy
 from tests.service.servers import free_port, fresh_store, wait_until
 from tests.service.videos.calls import FIRST_BOX, id_of, is_over, names_in, put, rows, upload, walker
+from tests.toolkit.clips import write_clip
 
 CROWD = [walker(str(n), n % 2, n, 39 - n) for n in range(16)]
 """Enough work to be caught in the middle of."""
@@ -142,3 +147,18 @@ def test_workers_get_only_the_cores_that_streams_leave(streams, server_cores, le
         now, worked = now + 0.05, worked + 0.1
         now += pacer.pause(0.1)
     assert worked / now == pytest.approx(left, abs=0.03)
+
+
+def test_a_long_way_to_a_frame_is_no_hang(tmp_path):
+    """A bare stream cannot seek. With next to no patience, each decoded frame gives a sign of life."""
+    write_clip(tmp_path / "clip.h264").rename(tmp_path / "video")
+    ours, theirs = socket.socketpair()
+    with ours, theirs, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(signal, "setitimer", lambda *_: None)
+        patch.setattr(line, "_open", None)
+        worker = line.Line(theirs, stall_seconds=0)
+        ours.sendall(pickle.dumps(NEXT))
+        worker.receive()
+        assert open_upload(Source(tmp_path, 10**6)).shot(30).frame == 30
+        kinds = [kind for kind, _, _ in HEADER.iter_unpack(ours.recv(9999))]
+    assert kinds.count(Kind.ALIVE) > 30

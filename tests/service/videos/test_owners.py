@@ -88,4 +88,5 @@ def test_a_released_store_takes_videos_and_no_other_store_sweeps_them(start_serv
         assert refusal(http.get(damaged + tail)) == (500, "video_damaged")
     assert http.delete(damaged).status_code == 204
     elsewhere = start_server(url, video_folder=str(tmp_path / "elsewhere"))
+    assert elsewhere.http.get(kept).json()["progress"]["error"]["code"] == "video_damaged"
     assert "must share" in elsewhere.http.get(f"{kept}/tracks").json()["detail"]

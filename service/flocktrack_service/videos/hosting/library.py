@@ -8,9 +8,9 @@ from collections.abc import AsyncGenerator, Collection, Mapping
 from functools import partial
 from weakref import WeakValueDictionary
 
-from flocktrack_service.errors import ErrorCode, ServiceError
+from flocktrack_service.errors import REFUSALS, ErrorCode, ServiceError
 from flocktrack_service.resources import Resources
-from flocktrack_service.video_protocol import VideoIncident, VideoInfo, VideoKeyframes, VideoProgress
+from flocktrack_service.video_protocol import Failure, VideoIncident, VideoInfo, VideoKeyframes, VideoProgress
 from flocktrack_service.videos import ExportOptions, Timeline
 from flocktrack_service.videos.hosting import tasks
 from flocktrack_service.videos.hosting.folder import Source, VideoFolder, disk_errors
@@ -75,7 +75,16 @@ class Library:
         return new.model_copy(update={"revision": stored.facts.revision})
 
     async def info(self, id: str, owner: str) -> VideoInfo:
-        revision = await self._revision(await self.records.find(id, owner))
+        stored = await self.records.find(id, owner)
+        try:
+            revision = await self._revision(stored)
+        except REFUSALS as refusal:
+            # Such as missing weights. Its owner must still be able to open it, to edit or delete it.
+            error = ServiceError.of(refusal)
+            if error.code.temporary or error.code is ErrorCode.UNKNOWN_VIDEO:
+                raise
+            progress = VideoProgress(state="failed", done=0, total=0, error=Failure.of(error))
+            return VideoInfo(**dict(stored.facts), progress=progress, review=[], incidents=[])
         progress = await self._advance(revision, owner)
         return VideoInfo(
             **dict(revision.facts),

@@ -67,8 +67,7 @@ class Revision:
             )
         if finished or not self._failure or time.monotonic() - self._failure[0] > RETRY_SECONDS:
             return VideoProgress(state="finished" if finished else "tracking", done=done, total=total)
-        error = Failure(code=self._failure[1].code, detail=self._failure[1].detail)
-        return VideoProgress(state="failed", done=done, total=total, error=error)
+        return VideoProgress(state="failed", done=done, total=total, error=Failure.of(self._failure[1]))
 
     async def review(self) -> list[VideoReviewItem]:
         """Once it has finished."""
@@ -89,8 +88,7 @@ class Revision:
                     return
                 if work.done():
                     work.result()
-                    with disk_errors():
-                        await self._resources.compute(lambda: self.plan.tracks().prune())
+                    await self._resources.compute(self._conclude)
                     return
         except ServiceError as error:
             log.warning("tracking failed", extra={"video": self.facts.id[:8], "code": error.code})
@@ -101,6 +99,15 @@ class Revision:
         finally:
             work.cancel()
             await asyncio.gather(work, return_exceptions=True)
+
+    def _conclude(self) -> None:
+        with disk_errors():
+            tracks = self.plan.tracks()
+            if not tracks.progress().finished:
+                # A new worker runs the code that is installed now, which names the cache's files differently.
+                detail = "the tracks were not stored; if the server has been upgraded, it must be restarted"
+                raise ServiceError(ErrorCode.VIDEO_FAILED, detail)
+            tracks.prune()
 
     async def _is_wanted(self) -> bool:
         """Another replica may have stored newer keyframes, deleted the video, or taken the work over."""

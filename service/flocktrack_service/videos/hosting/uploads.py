@@ -1,13 +1,17 @@
 """Opens a stranger's file, which may refer to nothing outside itself."""
 
+from collections.abc import Iterable, Iterator
+
 import av
 
 from flocktrack_service.errors import ErrorCode, InvalidInput, ServiceError
 from flocktrack_service.media.footage import Footage, Video
 from flocktrack_service.media.footage.containers import check_has_video
+from flocktrack_service.media.footage.playback import Place
 from flocktrack_service.media.footage.stacks import Stack, open_animation
 from flocktrack_service.media.footage.tiff import is_tiff
 from flocktrack_service.videos.hosting.folder import Source
+from flocktrack_service.videos.hosting.line import beat
 
 NAME = "the video"
 
@@ -52,6 +56,14 @@ class _SealedVideo(Video):
             container.close()
             raise
         return container
+
+    def _remembered(
+        self, places: Iterable[tuple[Place, av.VideoFrame]]
+    ) -> Iterator[tuple[Place, av.VideoFrame]]:
+        # Where a video cannot seek, the way to one frame leads through all that come before it.
+        for decoded in super()._remembered(places):
+            beat()
+            yield decoded
 
 
 def open_upload(source: Source, threads: int = 1) -> Footage:

@@ -21,6 +21,8 @@ class Kind(IntEnum):
     DONE = 2
     REFUSED = 3
     """The bytes are a `Failure`."""
+    ALIVE = 4
+    """Not a reply, but a sign that one is on its way."""
 
 
 Steps = Generator[bytes | Kind | None, None, None]

@@ -2,7 +2,6 @@
 
 import logging
 import pickle
-import signal
 import socket
 import sys
 import time
@@ -15,7 +14,8 @@ from flocktrack_service.errors import REFUSALS, ServiceError, internal_error
 from flocktrack_service.logs import log_as_json
 from flocktrack_service.memory import keep_freed_memory
 from flocktrack_service.video_protocol import Failure
-from flocktrack_service.videos.hosting.wire import DROP, HEADER, Kind, Steps
+from flocktrack_service.videos.hosting.line import Line
+from flocktrack_service.videos.hosting.wire import DROP, Kind, Steps
 
 _SLICE_SECONDS = 0.05
 _SLICE_BYTES = 1 << 18
@@ -36,24 +36,18 @@ def _slice(steps: Steps) -> tuple[Kind, bytes]:
     except Exception:
         logging.getLogger("flocktrack").exception("internal error in a worker")
         error = internal_error()
-    return Kind.REFUSED, Failure(code=error.code, detail=error.detail).model_dump_json().encode()
+    return Kind.REFUSED, Failure.of(error).model_dump_json().encode()
 
 
-def _serve(line: socket.socket, stall_seconds: float) -> None:
-    requests, kind, spent = line.makefile("rb"), Kind.DONE, time.process_time()
+def _serve(line: Line) -> None:
     while True:
-        request = pickle.load(requests)
-        # The server ends a worker that hangs. This ends one whose server has been killed.
-        signal.setitimer(signal.ITIMER_REAL, 0 if kind is Kind.SLOW else 2 * stall_seconds)
+        request = line.receive()
         if isinstance(request, tuple):
             task, arguments = request
             steps = task(*arguments)
         elif request == DROP:
             steps.close()
-        kind, output = _slice(steps)
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        before, spent = spent, time.process_time()
-        line.sendall(HEADER.pack(kind, spent - before, len(output)) + output)
+        line.reply(*_slice(steps))
 
 
 if __name__ == "__main__":
@@ -62,4 +56,4 @@ if __name__ == "__main__":
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     flocktrack.use_one_thread()
     with suppress(EOFError, ConnectionError, pickle.UnpicklingError):
-        _serve(socket.socket(fileno=sys.stdin.fileno()), float(sys.argv[1]))
+        _serve(Line(socket.socket(fileno=sys.stdin.fileno()), float(sys.argv[1])))

@@ -25,6 +25,8 @@ _SECRETS = ("FLOCKTRACK_API_KEYS", "FLOCKTRACK_STORE")
 _NICENESS = 10
 _SLOW_SECONDS = 900
 """For steps that read no video: imports, compiling kernels that cannot be cached, a long review."""
+_DROP_SECONDS = 2
+"""A worker that takes longer over a step that nobody wants is ended."""
 _HANDOVER_SECONDS = 0.5
 """How long to wait for a worker that is dropping its task, rather than start another."""
 
@@ -42,7 +44,7 @@ class Worker:
     def __init__(self, stall_seconds: float) -> None:
         self.last_task: tuple[Lane, str] | None = None
         self.idle_since = time.monotonic()
-        self._stall_seconds, self._kind = stall_seconds, Kind.DONE
+        self._stall_seconds, self._kind, self._ended = stall_seconds, Kind.DONE, False
         self._reply: asyncio.Task[tuple[bytes, float]] | None = None
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
         self._socket, theirs = socket.socketpair()
@@ -50,7 +52,7 @@ class Worker:
             # In a group of its own, it does not hear the Ctrl-C that is meant for the server.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", _PROGRAM, str(stall_seconds)],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 env={name: value for name, value in os.environ.items() if name.upper() not in _SECRETS},
                 process_group=0,
@@ -72,6 +74,8 @@ class Worker:
 
     async def drop(self) -> None:
         """Leave it free for another task, or dead."""
+        if self._reply and not (await asyncio.wait([self._reply], timeout=_DROP_SECONDS))[0]:
+            await self.end()
         with contextlib.suppress(ServiceError):
             if self._reply:
                 await self._reply
@@ -79,32 +83,40 @@ class Worker:
                 await self.ask(DROP)
 
     async def end(self) -> None:
+        self._ended = True
         self._process.kill()
-        self._streams[1].close() if self._streams else self._socket.close()
         await asyncio.to_thread(self._process.wait)
+        (self._streams[1] if self._streams else self._socket).close()
 
     async def _exchange(self, request: object) -> tuple[bytes, float]:
-        slow = self._kind is Kind.SLOW or not self._streams
         try:
-            async with asyncio.timeout(_SLOW_SECONDS if slow else self._stall_seconds):
-                reader, writer = self._streams = self._streams or await asyncio.open_connection(
-                    sock=self._socket
-                )
-                writer.write(pickle.dumps(request))
-                kind, seconds, length = HEADER.unpack(await reader.readexactly(HEADER.size))
-                self._kind, output = Kind(kind), await reader.readexactly(length)
-        except (TimeoutError, EOFError, ConnectionError) as cause:
+            output, seconds = await self._converse(request)
+        except (TimeoutError, EOFError, OSError) as cause:
             stalled = f"stood still for {self._stall_seconds:g} s (max_stall_seconds)"
             what = stalled if isinstance(cause, TimeoutError) else "crashed or ran out of memory"
-            await self.end()
-            log.warning("a video's worker %s", what)
-            raise ServiceError(
-                ErrorCode.VIDEO_FAILED, f"the process that was reading the video {what}"
-            ) from None
+            if not self._ended:
+                log.warning("a video's worker %s", what)
+                await self.end()
+            detail = f"the process that was reading the video {what}"
+            raise ServiceError(ErrorCode.VIDEO_FAILED, detail) from None
         if self._kind is Kind.REFUSED:
             failure = Failure.model_validate_json(output)
             raise ServiceError(failure.code, failure.detail)
         return output, seconds
+
+    async def _converse(self, request: object) -> tuple[bytes, float]:
+        patience = _SLOW_SECONDS if self._kind is Kind.SLOW or not self._streams else self._stall_seconds
+        self._streams = self._streams or await asyncio.open_connection(sock=self._socket)
+        reader, writer = self._streams
+        writer.write(pickle.dumps(request))
+        while True:
+            async with asyncio.timeout(patience):
+                kind, seconds, length = HEADER.unpack(await reader.readexactly(HEADER.size))
+                output = await reader.readexactly(length)
+            if kind != Kind.ALIVE:
+                self._kind = Kind(kind)
+                return output, seconds
+            patience = self._stall_seconds
 
 
 class Workers:
