@@ -44,7 +44,7 @@ def colour_of(member: str | None) -> str:
 def object_colour(number: int) -> str:
     """Hues go round by the golden angle, so that any few differ, and leave out the red of lost objects."""
     hue = 0.08 + 0.84 * ((0.3 + number * 0.618034) % 1)
-    shares = colorsys.hsv_to_rgb(hue, 0.5 if number // 5 % 2 else 0.75, 1)
+    shares = colorsys.hsv_to_rgb(hue, 0.4 if number // 5 % 2 else 0.65, 1)
     return "#" + bytes(round(255 * share) for share in shares).hex()
 
 

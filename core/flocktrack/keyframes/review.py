@@ -50,27 +50,26 @@ def review(
     id: str,
     first: int,
     track: Rows,
-    direction: int,
+    is_lone: bool,
     touching: Sequence[Contact],
     tuning: KeyframeTuning = TUNING,
 ) -> Iterator[ReviewItem]:
-    """The items of one stretch, from frame `first`. `direction` is its lone pass's, or 0 for two."""
+    """The items of one stretch, from frame `first`. `is_lone` if it has only one pass."""
     doubt, causes = track["doubt"].astype(float), track["reason"].astype(int)
     reasons = [reason.name.lower().replace("_", " ") for reason in Reason]
     for start, stop, other in touching:
         if start < first + len(track) and stop > first:
             frames = slice(max(0, start - first), stop - first)
-            if direction:
+            if is_lone:
                 doubt[frames] += (1 - doubt[frames]) * tuning.crossing_doubt * (doubt[frames] > 0)
             if (reason := f"crosses {other}") not in reasons:
                 reasons.append(reason)
             causes[frames] = reasons.index(reason)
-    share = 0.5 + direction * (tuning.draw_alone - 0.5)
     for start, stop in _joined(runs(doubt > tuning.least_doubt), tuning.joined_frames):
         # Squared, or a long spell of slight doubt would outrank a sure error.
         weights = doubt[start:stop] ** 2
         reason = reasons[np.bincount(causes[start:stop], weights).argmax()]
-        frame = start + int(np.searchsorted(np.cumsum(weights), share * weights.sum()))
+        frame = start + int(np.searchsorted(np.cumsum(weights), weights.sum() / 2))
         yield ReviewItem(
             first + start, first + stop - 1, id, reason, first + frame, round(float(weights.sum()), 3)
         )

@@ -41,8 +41,6 @@ class KeyframeTuning:
     """Frames with less are not listed for review."""
     joined_frames: int = 5
     """Doubtful frames that are at most this far apart are one item."""
-    draw_alone: float = 0.9
-    """On a lone pass, the box goes after this share of an item's doubt, to be tracked back over it."""
 
 
 TUNING = KeyframeTuning(**json.loads(WEIGHTS.read_bytes()))

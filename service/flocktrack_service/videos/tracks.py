@@ -112,8 +112,8 @@ class Tracks:
             for stretch in self._within(id, self.wanted):
                 if stretch.passes and self.is_settled(stretch):
                     start, stop = max(stretch.start, self._start), min(stretch.stop, self.wanted.stop)
-                    direction = sum(one.direction for one in stretch.passes)
-                    items += review(id, start, stretch.rows(start, stop), direction, touching[id])
+                    is_lone = len(stretch.passes) == 1
+                    items += review(id, start, stretch.rows(start, stop), is_lone, touching[id])
         return sorted(filter(None, map(self._drawable, items)), key=lambda item: -item.score)
 
     def prune(self) -> None:

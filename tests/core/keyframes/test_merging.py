@@ -34,8 +34,8 @@ def right(track):
     return overlaps(track["box"], np.array(TRUTH))
 
 
-def items(track, direction=0, touching=()):
-    return sorted(review("a", 0, track, direction, touching), key=lambda item: -item.score)
+def items(track, is_lone=False, touching=()):
+    return sorted(review("a", 0, track, is_lone, touching), key=lambda item: -item.score)
 
 
 def test_estimates_come_back_from_rows():
@@ -104,12 +104,12 @@ def test_what_is_settled_of_an_unfinished_pass_never_changes():
 
 
 def test_long_and_likely_errors_rank_above_short_or_slight_ones():
-    found = items(one_way(pass_over(unsure=range(10, 13), lost=range(60, 101))), direction=1)
+    found = items(one_way(pass_over(unsure=range(10, 13), lost=range(60, 101))), is_lone=True)
     assert (found[0].reason, found[0].last) == ("lost", 100)
     assert (found[-1].reason, found[-1].first) == ("low confidence", 10)
 
 
 def test_two_tracks_on_one_target_are_listed_however_sure_they_are():
     track = one_way(pass_over())
-    assert items(track, 1) == []
-    assert [item[:4] for item in items(track, 1, [Contact(40, 60, "b")])] == [(40, 59, "a", "crosses b")]
+    assert items(track, True) == []
+    assert [item[:4] for item in items(track, True, [Contact(40, 60, "b")])] == [(40, 59, "a", "crosses b")]
