@@ -8,6 +8,8 @@ from schemathesis.specs.openapi import checks
 
 from tests.service.clip import new_session
 from tests.service.servers import ROOT
+from tests.service.videos.calls import FIRST_BOX, id_of, upload
+from tests.toolkit.clips import write_clip
 
 SCHEMA = schemathesis.openapi.from_path(ROOT / "openapi.json")
 OPERATIONS = [each.ok() for each in SCHEMA.get_all_operations()]
@@ -21,8 +23,11 @@ CHECKS = [
 
 @pytest.mark.filterwarnings("ignore::hypothesis.errors.HypothesisDeprecationWarning")
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.label)
-def test_the_service_answers_as_its_document_says(server, operation):
-    id = new_session(server).split("/")[-1]
+def test_the_service_answers_as_its_document_says(server, operation, tmp_path):
+    if operation.path.startswith("/videos"):
+        id = id_of(upload(server.http, write_clip(tmp_path / "walk.mp4").read_bytes(), box=FIRST_BOX))
+    else:
+        id = id_of(new_session(server))
     takes_input = operation.body or operation.query
     modes = list(schemathesis.GenerationMode)[: 2 if takes_input else 1]
 

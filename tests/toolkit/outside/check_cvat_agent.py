@@ -29,17 +29,21 @@ class Cvat(BaseHTTPRequestHandler):
 
     def do_GET(self):
         path, pictures = self.path.partition("?")[0], self.server.pictures
-        if path.endswith("/data"):
+        if path.endswith("/data/"):
             frame = int(re.search(r"number=(\d+)", self.path)[1])
             return self.answer(cv2.imencode(".png", pictures[frame])[1].tobytes(), "image/png")
         task = {
             "id": 1,
+            "jobs": {"count": 1, "completed": 0, "validation": 0},
+            "labels": {},
+            "organization": None,
+            "organization_id": None,
             "size": len(pictures),
             "data_chunk_size": 10,
             "data_original_chunk_type": "video",
             "updated_date": "2025-01-01T00:00:00Z",
         }
-        meta = {"frames": [{"name": "walk.mp4", "width": 160, "height": 120}], "deleted_frames": []}
+        meta = {"frames": [{"name": "walk.mp4", "related_files": 0}], "deleted_frames": []}
         about = {"name": "CVAT", "description": "", "version": "2.80.0", "logo_url": "", "subtitle": ""}
         return self.answer(
             {
@@ -81,7 +85,7 @@ def test_the_agent_gives_the_librarys_boxes_and_no_shape_while_lost(tmp_path, de
         refusals.append((yield {"type": "init_tracking", "frame": 0, "shapes": [rectangle(9, 9, 2, 30)]}))
         started = yield {"type": "init_tracking", "frame": 0, "shapes": [rectangle(*box) for box in boxes]}
         for frame in range(1, len(pictures)):
-            answers.append((yield {"type": "track", "frame": frame, "states": started["states"]})["shapes"])
+            answers.append((yield {"type": "track", "frame": frame, "states": started.get("states")}).get("shapes"))
         yield None
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Cvat) as server:
