@@ -50,9 +50,9 @@ def fitted(stretches, tuning=TUNING):
     for (weight, truth, forward, backward), pair in zip(stretches, pairs, strict=True):
         for rows, boxes in ((forward, truth), (backward, truth[::-1])):
             alone.append((own_signs(rows), overlaps(rows["box"], boxes) < RIGHT, weight * has_box(rows)))
-        for rows, boxes, signs in zip(*pair, strict=True):
+        for index, (rows, boxes) in enumerate(zip(*pair, strict=True)):
             poorness = np.clip((_GOOD - overlaps(boxes, truth)) / (_GOOD - _POOR), 0, 1)
-            between.append((signs, poorness, weight * has_box(rows)))
+            between.append((pair.signs(index), poorness, weight * has_box(rows)))
     tuning = replace(tuning, alone=_logistic(alone), between=_logistic(between))
     for (weight, truth, *_), pair in zip(stretches, pairs, strict=True):
         track, signs = pair.merged(tuning)

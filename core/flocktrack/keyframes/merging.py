@@ -16,7 +16,7 @@ from flocktrack.keyframes.evidence import (
     smoothed,
 )
 from flocktrack.keyframes.geometry import boxes_of, overlaps, poses
-from flocktrack.keyframes.rows import Reason, Rows, State, Values, has_box, turned
+from flocktrack.keyframes.rows import Reason, Rows, State, Values, has_box
 from flocktrack.keyframes.tuning import TUNING, KeyframeTuning
 
 _JUMP = 0.5
@@ -39,30 +39,31 @@ class Pair(NamedTuple):
     rows: tuple[Rows, Rows]
     boxes: tuple[Values, Values]
     """Corrected."""
-    signs: tuple[Signs, Signs]
 
     @classmethod
     def of(cls, forward: Rows, backward: Rows, tuning: KeyframeTuning) -> "Pair":
         ahead = _corrected(forward["box"], backward["box"][0], tuning)
         back = _corrected(backward["box"], forward["box"][0], tuning)
-        signs = signs_between(backward, back, ahead[::-1])
-        return cls(
-            (forward, turned(backward)),
-            (ahead, back[::-1]),
-            (signs_between(forward, ahead, back[::-1]), {name: sign[::-1] for name, sign in signs.items()}),
-        )
+        return cls((forward, backward[::-1]), (ahead, back[::-1]))
+
+    def signs(self, index: int) -> Signs:
+        """Of the forward pass, 0, or the backward one. They are large, so they are not kept."""
+        order = slice(None, None, -1 if index else 1)
+        signs = signs_between(self.rows[index][order], self.boxes[index][order], self.boxes[1 - index][order])
+        return {name: sign[order] for name, sign in signs.items()}
 
     def merged(self, tuning: KeyframeTuning) -> tuple[Rows, Signs]:
         """The passes' mean where they agree, and else the likelier one, with the signs of its being wrong."""
-        seen, agreement = [has_box(rows) for rows in self.rows], 1 - self.signs[0]["apart"]
-        wrong = [odds(signs, tuning.between) for signs in self.signs]
+        seen, agreement = [has_box(rows) for rows in self.rows], overlaps(*self.boxes)
+        wrong = [odds(self.signs(index), tuning.between) for index in (0, 1)]
         lead = smoothed(np.where(seen[0] & seen[1], wrong[1] - wrong[0], 0), tuning.steadiness)
         is_forward = np.where(seen[0] == seen[1], lead >= 0, seen[0])
-        track = np.where(is_forward, *self.rows)
         share = logistic(lead * tuning.decisiveness / np.maximum(agreement, 0.01))[:, None]
         mean = boxes_of(share * poses(self.boxes[0]) + (1 - share) * poses(self.boxes[1]))
+        track = np.where(is_forward, *self.rows)
+        track["velocity"][~is_forward] *= -1
         track["box"] = np.where(is_forward[:, None], *self.boxes)
-        track["box"][agreement > 0] = mean[agreement > 0]
+        np.copyto(track["box"], mean, where=agreement[:, None] > 0)
         apart = 1 - agreement
         return track, {
             "chosen": np.where(is_forward, *wrong),
@@ -85,10 +86,8 @@ def both_ways(forward: Rows, backward: Rows, tuning: KeyframeTuning = TUNING) ->
     track["state"] = np.select(
         [~seen, doubt < tuning.most_sure_doubt], [State.LOST, State.TRACKING], State.UNCERTAIN
     )
-    track["confidence"], track["doubt"] = (
-        np.where(seen, 1 - doubt, 0),
-        np.where(seen, doubt, tuning.lost_doubt),
-    )
+    track["confidence"] = np.where(seen, 1 - doubt, 0)
+    track["doubt"] = np.where(seen, doubt, tuning.lost_doubt)
     for name, nothing in (("box", np.nan), ("velocity", np.nan), ("tracker", b"")):
         track[name][~seen] = nothing
     track["reason"] = _reasons(track, Reason.LOW_CONFIDENCE)
