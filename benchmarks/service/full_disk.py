@@ -81,15 +81,11 @@ def on_small_volume(megabytes: int, module: str, *arguments: str) -> str:
         return subprocess.check_output(command, cwd=ROOT, text=True).strip()
 
 
-def trial(megabytes: int) -> str:
-    return on_small_volume(megabytes, "benchmarks.service.full_disk")
-
-
 def main(megabytes: int = 64, volume: Path | None = typer.Option(None, hidden=True)) -> None:  # noqa: B008
     if volume:
         on_volume(volume)
     else:
-        print(trial(megabytes))
+        print(on_small_volume(megabytes, "benchmarks.service.full_disk"))
 
 
 if __name__ == "__main__":

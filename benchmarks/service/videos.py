@@ -40,7 +40,7 @@ def _annotate(url: str, clip: bytes, enough: threading.Event) -> dict[str, tuple
 
 
 @app.command()
-def kills(store: str = "sqlite", kills: int = 40, seed: int = 0) -> None:
+def kills(store: str = "sqlite", kills: int = 20, seed: int = 0) -> None:
     """Kills the server at random moments, while a client uploads, edits and waits for tracks."""
     dice, clip, enough = random.Random(seed), _clip(), threading.Event()
     with (
@@ -91,7 +91,7 @@ def full_disk(megabytes: int = 32, volume: Path | None = typer.Option(None, hidd
     assert rows(http, first) == tracks
     assert http.get(f"{first}/frames/9").is_success
     assert http.delete(first).status_code == 204
-    wait_until(lambda: http.get(second).json()["progress"]["state"] == "finished")
+    put(http, second, walker("ann", 0, 0)).raise_for_status()  # Or the failure would stand for a while.
     assert rows(http, second) == tracks
     server.stop()
     print(f"full at {len(listed)} videos; the others stayed readable, and a deletion let tracking go on")

@@ -24,10 +24,15 @@ def test_a_failing_store_is_reported_and_outlived(nursery, store, fault):
     assert "nothing false" in outage.trial(nursery, store, fault, seconds=0.3)
 
 
-def test_a_full_disk_is_cured_by_deleting_sessions():
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [("full_disk", "all were deleted"), ("videos full-disk", "a deletion let tracking go on")],
+    ids=["sessions", "videos"],
+)
+def test_a_full_disk_is_cured_by_deleting(command, words):
     if sys.platform != "linux" or subprocess.run([*full_disk.OWN_MOUNTS, "true"]).returncode:
         pytest.skip("a small volume needs Linux's user namespaces")
-    assert "all were deleted" in full_disk.trial(megabytes=16)
+    assert words in full_disk.on_small_volume(16, *f"benchmarks.service.{command}".split())
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the replicas need the loopback addresses 127.0.0.2 to 4")

@@ -16,6 +16,7 @@ from flocktrack_service.client.video import AsyncVideo
 from flocktrack_service.protocol import Mode, Reply, Result
 
 T = TypeVar("T")
+Wrapper = TypeVar("Wrapper")
 P = ParamSpec("P")
 
 _CAMERA_SECONDS = 2
@@ -65,24 +66,24 @@ def _blocking(
     return call
 
 
-def _blocking_session(
-    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, AsyncSession]],
-) -> Callable[Concatenate[Any, P], "Session"]:
+def _wrapping(
+    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]], wrap: Callable[[T, _Loop], Wrapper]
+) -> Callable[Concatenate[Any, P], Wrapper]:
+    """As `_blocking`, for a method whose result needs a blocking twin too."""
+
     @functools.wraps(method)
-    def call(self: Any, /, *arguments: P.args, **keywords: P.kwargs) -> "Session":
-        return Session(self._loop.run(method(self._inner, *arguments, **keywords)), self._loop)
+    def call(self: Any, /, *arguments: P.args, **keywords: P.kwargs) -> Wrapper:
+        return wrap(self._loop.run(method(self._inner, *arguments, **keywords)), self._loop)
 
     return call
 
 
-def _blocking_video(
-    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, AsyncVideo]],
-) -> Callable[Concatenate[Any, P], "Video"]:
-    @functools.wraps(method)
-    def call(self: Any, /, *arguments: P.args, **keywords: P.kwargs) -> "Video":
-        return Video(self._loop.run(method(self._inner, *arguments, **keywords)), self._loop)
+def _session(inner: AsyncSession, loop: _Loop) -> "Session":
+    return Session(inner, loop)
 
-    return call
+
+def _video(inner: AsyncVideo, loop: _Loop) -> "Video":
+    return Video(inner, loop)
 
 
 class Client:
@@ -117,12 +118,12 @@ class Client:
         await asyncio.gather(*abandoned, return_exceptions=True)
         await self._inner.close()
 
-    create = _blocking_session(AsyncClient.create)
-    restore = _blocking_session(AsyncClient.restore)
-    open = _blocking_session(AsyncClient.open)
+    create = _wrapping(AsyncClient.create, _session)
+    restore = _wrapping(AsyncClient.restore, _session)
+    open = _wrapping(AsyncClient.open, _session)
     sessions = _blocking(AsyncClient.sessions)
-    upload = _blocking_video(AsyncClient.upload)
-    open_video = _blocking_video(AsyncClient.open_video)
+    upload = _wrapping(AsyncClient.upload, _video)
+    open_video = _wrapping(AsyncClient.open_video, _video)
     videos = _blocking(AsyncClient.videos)
     trackers = _blocking(AsyncClient.trackers)
 

@@ -64,7 +64,7 @@ export class Client {
     return new Session(this, await (await this.call("GET", `/sessions/${encodeURIComponent(id)}`)).json());
   }
 
-  /** `file` is a File or a Blob. `boxes` are `[ID=]x,y,w,h[@FRAME]`. `onProgress(sent, total)` counts bytes. */
+  /** `file` is a Blob. `boxes` are `[ID=]x,y,w,h[@FRAME]`. `onProgress(sent, total)` counts bytes. */
   async upload(file, { name = file.name, boxes = [], tracker, ttl, onProgress, signal } = {}) {
     const query = queryOf({ name, tracker, ttl });
     for (const box of boxes) query.append("box", box);
@@ -94,14 +94,14 @@ export class Client {
   }
 
   /** Any REST call, repeated while the service is away. Other options go to `fetch`. */
-  async call(method, path, { timeout = this.timeout, onProgress, ...options } = {}) {
+  async call(method, path, { timeout = this.timeout, ...options } = {}) {
     const headers = new Headers(options.headers);
     const secret = this.apiKey ?? this.token;
     if (secret) headers.set("Authorization", `Bearer ${secret}`);
+    const send = options.onProgress ? sendWatched : fetch;
     const start = performance.now();
     for (let attempt = 0; ; attempt++) {
-      const request = [this.url + path, { ...options, method, headers }];
-      const response = await (onProgress ? sendWatched(...request, onProgress) : fetch(...request)).catch(() => null);
+      const response = await send(this.url + path, { ...options, method, headers }).catch(() => null);
       options.signal?.throwIfAborted();
       if (response?.ok) return response;
       const error = response ? await refusal(response) : unreachable(`cannot reach ${this.url}`);
@@ -112,7 +112,7 @@ export class Client {
 }
 
 /** As `fetch`, which cannot tell how much of a body has gone. */
-function sendWatched(url, { method, headers, body, signal }, onProgress) {
+function sendWatched(url, { method, headers, body, signal, onProgress }) {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const request = new XMLHttpRequest();
@@ -152,7 +152,7 @@ class Video {
     return (await this.#call("GET", "/keyframes")).json();
   }
 
-  /** Replaces them all. If they carry a `revision` that is no longer the latest, it throws `stale_revision`. */
+  /** Replaces them all. If their `revision` is no longer the latest, it throws `stale_revision`. */
   async putKeyframes(keyframes) {
     return (await this.#call("PUT", "/keyframes", { body: JSON.stringify(keyframes) })).json();
   }

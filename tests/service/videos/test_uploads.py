@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from flocktrack_service.client import Client, ServiceError
 from flocktrack_service.media.footage import open_footage
 from flocktrack_service.videos.hosting.folder import Source
 from flocktrack_service.videos.hosting.uploads import open_upload
@@ -122,6 +123,8 @@ def test_each_limit_is_named_and_other_videos_are_unharmed(strict, clip, tmp_pat
     ]:
         found, detail = refused(strict, data)
         assert (found, words in detail) == (code, True), detail
+    with Client(strict.url) as client, pytest.raises(ServiceError, match="max_video_mb"):
+        client.upload(bytes(20_000_000))
     assert strict.http.get(f"{earlier}/frames/39").is_success
 
 

@@ -85,7 +85,9 @@ def test_the_agent_gives_the_librarys_boxes_and_no_shape_while_lost(tmp_path, de
         refusals.append((yield {"type": "init_tracking", "frame": 0, "shapes": [rectangle(9, 9, 2, 30)]}))
         started = yield {"type": "init_tracking", "frame": 0, "shapes": [rectangle(*box) for box in boxes]}
         for frame in range(1, len(pictures)):
-            answers.append((yield {"type": "track", "frame": frame, "states": started.get("states")}).get("shapes"))
+            answers.append(
+                (yield {"type": "track", "frame": frame, "states": started.get("states")}).get("shapes")
+            )
         yield None
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Cvat) as server:

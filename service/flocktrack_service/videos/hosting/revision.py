@@ -72,7 +72,7 @@ class Revision:
     async def review(self) -> list[VideoReviewItem]:
         """Once it has finished."""
         if self._review is None and self.plan.keyframes.objects:
-            text = await self._workers.run(Lane.VIEW, self.facts.id, tasks.review, self.plan)
+            text = await self._workers.run(Lane.EXPORT, self.facts.id, tasks.review, self.plan)
             self._review = tasks.REVIEW.validate_json(text)
         return self._review or []
 

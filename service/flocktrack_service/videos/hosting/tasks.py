@@ -71,6 +71,7 @@ def track(plan: Plan, threads: int) -> Steps:
         yield Kind.SLOW
         flocktrack.warm_up([plan.tracker.name])
         _loaded_trackers.add(plan.tracker.name)
+        yield Kind.MORE
     threads = min(threads, MOST_BY_DEFAULT)
     flocktrack.use_threads(threads)
     with (

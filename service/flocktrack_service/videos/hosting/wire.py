@@ -26,5 +26,5 @@ class Kind(IntEnum):
 
 
 Steps = Generator[bytes | Kind | None, None, None]
-"""A task yields its output, `Kind.SLOW`, or None to show that it is alive."""
+"""A task yields its output, `Kind.SLOW` or `Kind.MORE` to reply at once, or None to show that it is alive."""
 Task = Callable[..., Steps]

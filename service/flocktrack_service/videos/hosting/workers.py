@@ -45,6 +45,7 @@ class Worker:
         self.last_task: tuple[Lane, str] | None = None
         self.idle_since = time.monotonic()
         self._stall_seconds, self._kind, self._ended = stall_seconds, Kind.DONE, False
+        self._is_loading = True
         self._reply: asyncio.Task[tuple[bytes, float]] | None = None
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
         self._socket, theirs = socket.socketpair()
@@ -74,8 +75,10 @@ class Worker:
 
     async def drop(self) -> None:
         """Leave it free for another task, or dead."""
-        if self._reply and not (await asyncio.wait([self._reply], timeout=_DROP_SECONDS))[0]:
-            await self.end()
+        if self._reply:
+            await asyncio.wait([self._reply], timeout=_DROP_SECONDS)
+            if not (self._reply.done() or self._is_loading):  # A successor would have to load it all again.
+                await self.end()
         with contextlib.suppress(ServiceError):
             if self._reply:
                 await self._reply
@@ -105,18 +108,19 @@ class Worker:
         return output, seconds
 
     async def _converse(self, request: object) -> tuple[bytes, float]:
-        patience = _SLOW_SECONDS if self._kind is Kind.SLOW or not self._streams else self._stall_seconds
         self._streams = self._streams or await asyncio.open_connection(sock=self._socket)
         reader, writer = self._streams
+        if writer.is_closing():
+            raise EOFError
         writer.write(pickle.dumps(request))
         while True:
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(_SLOW_SECONDS if self._is_loading else self._stall_seconds):
                 kind, seconds, length = HEADER.unpack(await reader.readexactly(HEADER.size))
                 output = await reader.readexactly(length)
+            self._is_loading = kind == Kind.SLOW
             if kind != Kind.ALIVE:
                 self._kind = Kind(kind)
                 return output, seconds
-            patience = self._stall_seconds
 
 
 class Workers:
@@ -188,7 +192,7 @@ class Workers:
                     worker.idle_since = time.monotonic()
                     self._idle.append(worker)
                 else:
-                    self._all.discard(worker)
+                    await self._end(worker)
         finally:
             self._places[lane].release()
 
