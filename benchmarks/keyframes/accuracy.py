@@ -37,7 +37,7 @@ def show(bench, folders):
             "listed",
             "wrong in top 15%",
         ]
-        show_table(f"{folder.name}, with {bench.tracker.tracker}", header, rows, markdown=True)
+        show_table(f"{folder}, with {bench.tracker.tracker}", header, rows, markdown=True)
 
 
 def _scores(target, items):

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
@@ -111,7 +112,8 @@ class Footage(ABC):
 
     def rewind(self, start: int, stop: int) -> Shots:
         """The frames of `read(start, stop)`, last first."""
-        length = 1
+        # Each chunk is decoded from a keyframe of the codec, so even the first should be a full one.
+        length = max(1, REWIND_BYTES // (3 * math.prod(self.size))) if stop > start else 0
         while stop > start:
             first = max(start, stop - length)
             chunk, stop = list(self.read(first, stop)), first
