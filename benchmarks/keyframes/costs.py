@@ -68,10 +68,8 @@ def _seconds(path, folder, objects, tracker):
 
 
 def _edit(bench, frames, others):
-    """In the middle of the video's last stretch."""
-    paths = [
-        orbit((80 + 160 * (one % 4), 60 + 120 * (one // 4)), (30, 20), APART) for one in range(others + 1)
-    ]
+    """In the middle of the video's last stretch. The pictures are alike for any count of objects."""
+    paths = [orbit((80 + 160 * (one % 4), 60 + 120 * (one // 4)), (30, 20), APART) for one in range(11)]
     scene = Scene(
         APART, [Target(path, (48, 48), look=one) for one, path in enumerate(paths)], size=(640, 360)
     )
