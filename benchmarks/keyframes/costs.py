@@ -50,7 +50,7 @@ def show_times(bench, folders):
             with tempfile.TemporaryDirectory() as folder:
                 seconds.append(_seconds(path, Path(folder), objects, bench.tracker))
         rows.append([target.id, *(f"{one:.2f}" for one in seconds), f"{seconds[1] / seconds[0]:.2f}"])
-    show_table("Processor seconds", ["", "forwards", "both ways", "ratio"], rows, markdown=True)
+    show_table("Processor seconds", ["sequence", "forwards", "both ways", "ratio"], rows, markdown=True)
     edits = {
         (frames, others): _edit(bench, frames, others) for frames, others in ((300, 1), (3000, 1), (300, 10))
     }
