@@ -12,9 +12,11 @@ from flocktrack_service.client.frames import Encoding, Frame, Image, Outgoing
 from flocktrack_service.client.link import Link
 from flocktrack_service.client.lossless import LosslessLink
 from flocktrack_service.client.session import WINDOW, AsyncSession, OnError, result_of
+from flocktrack_service.client.video import AsyncVideo
 from flocktrack_service.protocol import Mode, Reply, Result
 
 T = TypeVar("T")
+Wrapper = TypeVar("Wrapper")
 P = ParamSpec("P")
 
 _CAMERA_SECONDS = 2
@@ -64,14 +66,24 @@ def _blocking(
     return call
 
 
-def _blocking_session(
-    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, AsyncSession]],
-) -> Callable[Concatenate[Any, P], "Session"]:
+def _wrapping(
+    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]], wrap: Callable[[T, _Loop], Wrapper]
+) -> Callable[Concatenate[Any, P], Wrapper]:
+    """As `_blocking`, for a method whose result needs a blocking twin too."""
+
     @functools.wraps(method)
-    def call(self: Any, /, *arguments: P.args, **keywords: P.kwargs) -> "Session":
-        return Session(self._loop.run(method(self._inner, *arguments, **keywords)), self._loop)
+    def call(self: Any, /, *arguments: P.args, **keywords: P.kwargs) -> Wrapper:
+        return wrap(self._loop.run(method(self._inner, *arguments, **keywords)), self._loop)
 
     return call
+
+
+def _session(inner: AsyncSession, loop: _Loop) -> "Session":
+    return Session(inner, loop)
+
+
+def _video(inner: AsyncVideo, loop: _Loop) -> "Video":
+    return Video(inner, loop)
 
 
 class Client:
@@ -106,11 +118,31 @@ class Client:
         await asyncio.gather(*abandoned, return_exceptions=True)
         await self._inner.close()
 
-    create = _blocking_session(AsyncClient.create)
-    restore = _blocking_session(AsyncClient.restore)
-    open = _blocking_session(AsyncClient.open)
+    create = _wrapping(AsyncClient.create, _session)
+    restore = _wrapping(AsyncClient.restore, _session)
+    open = _wrapping(AsyncClient.open, _session)
     sessions = _blocking(AsyncClient.sessions)
+    upload = _wrapping(AsyncClient.upload, _video)
+    open_video = _wrapping(AsyncClient.open_video, _video)
+    videos = _blocking(AsyncClient.videos)
     trackers = _blocking(AsyncClient.trackers)
+
+
+class Video:
+    """It stays on the server until it is deleted or its ttl ends."""
+
+    def __init__(self, inner: AsyncVideo, loop: _Loop) -> None:
+        self.id, self.name, self.frames = inner.id, inner.name, inner.frames
+        self.width, self.height = inner.width, inner.height
+        self._inner, self._loop = inner, loop
+
+    info = _blocking(AsyncVideo.info)
+    keyframes = _blocking(AsyncVideo.keyframes)
+    put_keyframes = _blocking(AsyncVideo.put_keyframes)
+    tracks = _blocking(AsyncVideo.tracks)
+    frame = _blocking(AsyncVideo.frame)
+    token = _blocking(AsyncVideo.token)
+    delete = _blocking(AsyncVideo.delete)
 
 
 class Session:

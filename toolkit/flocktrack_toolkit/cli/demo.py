@@ -29,11 +29,11 @@ def demo(
     """Start the service, stream a clip to it, and write the clip with its boxes."""
     from flocktrack.scenes import READY
     from flocktrack_service.local import LocalServer
+    from flocktrack_service.media.footage import Generated
     from flocktrack_toolkit.choice import Choice
     from flocktrack_toolkit.drawing import annotate, write_video
     from flocktrack_toolkit.evaluation import groundtruth, metrics
     from flocktrack_toolkit.files import check_outputs
-    from flocktrack_toolkit.footage import Generated
     from flocktrack_toolkit.tracking import Mark, Server, open_source, run
     from flocktrack_toolkit.tracking.job import Job
     from flocktrack_toolkit.tracking.marks import parse_marks
@@ -72,7 +72,8 @@ def demo(
         show_incidents(summary.incidents)
         with progress("drawing", summary.frames) as advance, closing(job.footage.read()) as shots:
             pictures = (
-                shot._replace(pixels=annotate(shot.pixels, frames[shot.frame], shot.frame)) for shot in shots
+                shot._replace(pixels=annotate(shot.pixels, frames[shot.frame], shot.frame, job.ids))
+                for shot in shots
             )
             write_video(drawn, pictures, job.footage.rate, advance, job.footage.pixel_aspect)
         output.print(f"Wrote {drawn} and {outputs.table}")
