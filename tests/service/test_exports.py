@@ -116,6 +116,7 @@ def test_a_training_set_has_sure_boxes_inside_the_picture_and_only_backgrounds_t
     }
     assert Sampling(uncertain=True).boxes(0, {"a": doubtful}, clip) == {"a": SEEN.box}
     assert Sampling().boxes(0, {"a": ABSENT}, clip) == {}
+    assert Sampling().boxes(0, {"a": SEEN, "b": doubtful}, clip) is None
     for estimates in ({"a": doubtful}, {"a": LOST}, {}, {"a": replace(SEEN, box=Box(320, 0, 20, 20))}):
         assert Sampling().boxes(0, estimates, clip) is None
 

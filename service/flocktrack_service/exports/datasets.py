@@ -23,15 +23,11 @@ class Sampling(NamedTuple):
 
     def boxes(self, frame: int, estimates: Mapping[str, Estimate], clip: Clip) -> dict[str, Box] | None:
         """Clipped to the picture. None if the frame stays out of the set."""
-        if frame % self.every:
+        # Without its doubtful box, a picture would teach that the object is background.
+        doubtful = not self.uncertain and any(one.status is Status.UNCERTAIN for one in estimates.values())
+        if frame % self.every or doubtful:
             return None
-        boxes = {
-            id: box
-            for id, one in estimates.items()
-            if one.box
-            and (self.uncertain or one.status is Status.TRACKING)
-            and (box := _clipped(one.box, clip))
-        }
+        boxes = {id: box for id, one in estimates.items() if one.box and (box := _clipped(one.box, clip))}
         # A picture without boxes teaches that nothing is there, which only the user can know.
         return boxes if boxes or all(estimates.get(id) is ABSENT for id in clip.ids or [""]) else None
 
