@@ -208,23 +208,27 @@ class Group:
         group._levels = Levels(*header.levels) if header.levels else None
         for id in group._held:
             group._followers[id] = group._recipe.follower()
-            payload = _load(group._followers[id].arrays(), header, payload, lost=not group._held[id])
+            payload = group._load(id, header, payload)
         if len(payload) or len(group._held) != len(header.objects) or (group._held and not group._size):
             raise InvalidSnapshot("the snapshot's objects do not match its header")
         return group
 
+    def _load(self, id: str, header: Header, payload: memoryview) -> memoryview:
+        """Write the next object into this one's arrays, and return what is left of the payload."""
+        arrays = self._followers[id].arrays()
+        if header.format == FORMAT_VERSION:
+            return _fill(arrays, header, payload)
+        members = Selector.parse(header.selector).members if header.selector else ()
+        payload = _fill(stored := format_1_arrays(arrays, members), header, payload)
+        today = self._recipe.selector.members if self._recipe.selector else ()
+        carry_over(stored, arrays, today, lost=not self._held[id])
+        return payload
 
-def _load(arrays: Arrays, header: Header, payload: memoryview, lost: bool) -> memoryview:
-    """Write the next object into these arrays, and return what is left of the payload."""
-    stored = arrays
-    if header.format < FORMAT_VERSION:
-        stored = format_1_arrays(arrays, Selector.parse(header.selector).members if header.selector else ())
-    if layout_of(stored) != header.layout or len(payload) < _size_of(stored):
+
+def _fill(arrays: Arrays, header: Header, payload: memoryview) -> memoryview:
+    if layout_of(arrays) != header.layout or len(payload) < _size_of(arrays):
         raise InvalidSnapshot(f"the snapshot's arrays do not fit the tracker {header.tracker}")
-    payload = fill(stored, payload)
-    if stored is not arrays:
-        carry_over(stored, arrays, lost)
-    return payload
+    return fill(arrays, payload)
 
 
 def _size_of(arrays: Arrays) -> int:

@@ -22,9 +22,16 @@ class BuiltIn(NamedTuple):
     options: type[Options]
     alone: LoneTuning
     needs_colour: bool = True
+    lone_path: str = ""
+    """Of the class that runs on its own, if that is another."""
 
-    def make(self, options: Options | None = None) -> Member:
-        member: Member = pkgutil.resolve_name(f"flocktrack.{self.path}")(options or self.options())
+    def make(self) -> Member:
+        """For an ensemble."""
+        member: Member = pkgutil.resolve_name(f"flocktrack.{self.path}")(self.options())
+        return member
+
+    def make_lone(self, options: Options) -> Member:
+        member: Member = pkgutil.resolve_name(f"flocktrack.{self.lone_path or self.path}")(options)
         return member
 
 
@@ -69,6 +76,7 @@ BUILT_IN = {
         "siamese.member:Siamese",
         Options,
         LoneTuning((0.85, 0.5, 0.5, -1.3), doubtful=0.15, patience=7),
+        lone_path="siamese.member:LoneSiamese",
     ),
 }
 ASSISTING = {"silhouette": "silhouette.member:Silhouette"}

@@ -123,7 +123,9 @@ class Recipe:
     def follower(self) -> Follower:
         if self.selector is None:
             member = BUILT_IN[self.name]
-            return Follower(Lone(self.name, member.make(self.options), member.alone), member.alone.thresholds)
+            return Follower(
+                Lone(self.name, member.make_lone(self.options), member.alone), member.alone.thresholds
+            )
 
         from flocktrack.following.ensemble import Ensemble
         from flocktrack.following.selection import Networks

@@ -61,7 +61,11 @@ def test_a_cache_folder_that_cannot_be_made_stops_no_start(run, tmp_path):
 
 def test_a_second_process_starts_only_for_a_compile_and_never_outlives_it(empty_kernel_cache):
     def children():
-        return {child for child in psutil.Process().children() if "-P" in child.cmdline()}
+        return {
+            child
+            for child in psutil.Process().children()
+            if "flocktrack.warm_up(" in " ".join(child.cmdline())
+        }
 
     def started_while_running(function):
         with assisted(["dcf"]):

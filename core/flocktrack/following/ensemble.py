@@ -144,7 +144,7 @@ class Ensemble:
         tuning, best = self._tuning, standings.scores[0]
         if tuning.shared_update and not situation.state.missing:
             return False
-        is_loose = best.confidence < tuning.content_from
+        is_loose = best.confidence < tuning.loose_below
         rivals = (track for track in prior.tracks[1:] if track.belief > tuning.thresholds.learn)
         is_contested = any(is_apart(track.box, best.candidate.box) for track in rivals)
         return (

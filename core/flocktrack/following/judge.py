@@ -10,7 +10,7 @@ from flocktrack.following.matching import Candidate
 from flocktrack.following.prior import Prior
 from flocktrack.following.selection import Networks
 from flocktrack.following.selector import GOOD, MISS
-from flocktrack.following.tracks import Track, Tracks, separation
+from flocktrack.following.tracks import Track, Tracks, is_nested, separation
 from flocktrack.imaging.compiler import Floats, brief, f32
 from flocktrack.member import Arrays
 
@@ -20,8 +20,10 @@ _LEAST_INSIDE, _LEAST_ENERGY = 0.2, 0.2
 """Training hardly shows a box beyond the picture or a blank one, so the judge is not asked about them."""
 _SETTLES_IN = 15
 """Frames over which a track stops being new."""
-_EXCLUSION = 0.85
+_EXCLUSION = 0.95
 """The share of its odds that a track loses for having surely been seen beside the target."""
+_ELSEWHERE = 0.9
+"""The same for any box after a cut, since a fair match means little in another scene."""
 _USUAL_RATE = 0.02
 
 
@@ -103,7 +105,10 @@ class Judge:
             return Score(0.0, 0.0, candidate, track, evidence, watched, rivalry)
         classes = self._networks.judge(evidence, candidate.box, candidate.coasting)
         # Footage shows too few lookalikes to teach in full that the target cannot have been in two places.
-        odds = 1 - _EXCLUSION * history.surely_other
+        # A search may turn up a part of a stranger as well as the whole.
+        around = [one for one in prior.tracks if prior.unseen and is_nested(one.box, candidate.box)]
+        odds = 1 - _EXCLUSION * max([history.surely_other, *(one.surely_other for one in around)])
+        odds *= 1 - _ELSEWHERE * prior.target.cut
         scale = odds / (classes[MISS] + odds * (1 - classes[MISS]))
         return Score(
             scale * (1 - classes[MISS]), scale * classes[GOOD], candidate, track, evidence, watched, rivalry
@@ -155,7 +160,7 @@ def _history(candidate: Candidate, track: Track, prior: Prior) -> History:
         mean_belief=track.mean_belief,
         trust=track.trust,
         strangeness=track.strangeness,
-        surely_other=track.strangeness * max(1 - 3 * track.contact, 0.0),
+        surely_other=track.surely_other,
         missed=math.log1p(track.missed),
         step=math.log1p(4 * separation(box, track.box)),
         swerve=unlike(track.pace_right, track.pace_down),

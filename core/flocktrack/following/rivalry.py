@@ -8,12 +8,13 @@ from flocktrack.following.judge import Score
 from flocktrack.following.kalman import Pair
 from flocktrack.following.matching import Candidate
 from flocktrack.following.selection import AGREEMENT
-from flocktrack.following.tracks import Track, Tracks, is_apart, separation
+from flocktrack.following.tracks import Track, Tracks, is_apart, is_nested, separation
 
 _TOUCHING, _NEIGHBOURHOOD = 1.6, 3.5
 """Box sizes. A neighbour that goes unseen within the first may be behind the target, and is carried on. One
 in view is followed within the second; further off it is remembered by its looks."""
 _STRANGENESS_RATE = 0.2
+_MISSING_BELOW = 0.5
 _POSSIBLE, _PLAUSIBLE = 0.1, 0.15
 """Chances of being the target: from which a track is kept wherever it is, and a leap shows a velocity."""
 
@@ -81,6 +82,8 @@ def carry_on(
         # Two leaps running: the target is too fast to overlap its last place.
         lead.set_off(last_lead.motion(place, frames, camera))
     _tell_apart(kept, place, sureness)
+    if sureness < _MISSING_BELOW:
+        _pass_on_strangeness(tracks, kept)
     store.store(kept)
     return lead
 
@@ -106,6 +109,15 @@ def _tell_apart(tracks: list[Track], place: Box, sureness: float) -> None:
     (lead, *rivals), rate = tracks, _STRANGENESS_RATE * sureness**4
     lead.strangeness *= 1 - rate / 4
     for track in rivals:
-        track.contact = max(track.contact, track.box.overlap(place))
+        track.contact = max(track.contact, sureness**2 * track.box.overlap(place))
         if not track.missed and is_apart(track.box, place):
             track.strangeness += rate * (1 - track.strangeness)
+
+
+def _pass_on_strangeness(before: list[Track], after: list[Track]) -> None:
+    """While the target is missing, tracks come and go on a stranger and its parts. All are that stranger."""
+    strangers = [(track.box, track.surely_other) for track in before if track.surely_other]
+    for track in after:
+        inherited = max((share for box, share in strangers if is_nested(box, track.box)), default=0.0)
+        if inherited > track.surely_other:
+            track.strangeness, track.contact = max(track.strangeness, inherited), 0.0

@@ -82,11 +82,16 @@ class Track:
         rate = max(1 / self.age, 0.1)
         self.belief, self.mean_belief = presence, self.mean_belief + rate * (presence - self.mean_belief)
         self.trust = min(presence, self.trust + _TRUST_MENDS)
-        self.contact = max(contact, self.contact * _CONTACT_FADES)
+        # Strangers that touch each other are still strangers.
+        self.contact = max(contact * (1 - self.strangeness), self.contact * _CONTACT_FADES)
 
     def overlook(self) -> None:
         """No member looked at the track on this frame."""
         self.belief, self.contact = self.belief * _BELIEF_FADES, self.contact * _CONTACT_FADES
+
+    @property
+    def surely_other(self) -> float:
+        return self.strangeness * max(1 - 3 * self.contact, 0.0)
 
     @property
     def is_established(self) -> bool:
@@ -101,6 +106,11 @@ class Track:
 def is_apart(a: Box, b: Box) -> bool:
     """Whether the boxes are on different things, rather than on one and a part of it."""
     return a.intersection(b) < 0.35 * min(a.width * a.height, b.width * b.height)
+
+
+def is_nested(a: Box, b: Box) -> bool:
+    """Whether one box lies within the other."""
+    return a.intersection(b) > 0.75 * min(a.width * a.height, b.width * b.height)
 
 
 def separation(a: Box, b: Box) -> float:

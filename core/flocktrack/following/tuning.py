@@ -33,6 +33,8 @@ class EnsembleTuning(NamedTuple):
     """The overlap of its last box with the ensemble's from which it may."""
     search_below: float = 0.5
     """The chance under which other places are searched too."""
+    loose_below: float = 0.86
+    """The confidence under which they are searched now and then."""
     trusted_from: float = 0.7
     """The recent least chance from which the trusted memory learns."""
     wariness: float = 8.0
@@ -52,13 +54,13 @@ class EnsembleTuning(NamedTuple):
 
 _SILHOUETTE = MemberTuning(centre_weight=8, size_weight=8, least_say=0, searches=False)
 PAPER = EnsembleTuning(
-    Thresholds(safe=0.8, relearn=0.4, learn=0.25, keep=0.15, patience=6),
+    Thresholds(safe=0.85, relearn=0.4, learn=0.25, keep=0.15, patience=6),
     shared_update=True,
     tracks=1,
     longest_coast=0,
 )
 CLASSIC = EnsembleTuning(
-    Thresholds(safe=0.8, relearn=0.5, learn=0.3, keep=0.15, patience=3),
+    Thresholds(safe=0.85, relearn=0.5, learn=0.3, keep=0.2, patience=3),
     {
         "fot": MemberTuning(centre_weight=0.4, size_weight=0.25, searches=False),
         "dcf": MemberTuning(),
@@ -67,11 +69,11 @@ CLASSIC = EnsembleTuning(
     examinations=3,
 )
 HYBRID = EnsembleTuning(
-    Thresholds(safe=0.8, relearn=0.5, learn=0.3, keep=0.15, patience=3),
+    Thresholds(safe=0.85, relearn=0.5, learn=0.3, keep=0.15, patience=3),
     {
         "fot": MemberTuning(centre_weight=0.35, size_weight=0.12, searches=False),
-        "dcf": MemberTuning(longest_rest=2),
-        "siamese": MemberTuning(centre_weight=1.2, size_weight=0.8, longest_rest=2),
+        "dcf": MemberTuning(longest_rest=3),
+        "siamese": MemberTuning(centre_weight=1.2, size_weight=0.8, longest_rest=3),
         "silhouette": _SILHOUETTE,
     },
 )

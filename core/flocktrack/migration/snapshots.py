@@ -5,10 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from flocktrack.box import Box
+from flocktrack.following.evidence import layout
 from flocktrack.following.kalman import Kalman
 from flocktrack.following.phases import Phase
 from flocktrack.member import Arrays
 
+_USUAL = {"confidence": 0.8, "best": 0.9, "first": 0.7, "recent": 0.9, "trusted": 0.85, "contrast": 0.3}
+_USUAL |= dict.fromkeys(("recent_bands", "trusted_bands", "worst_band"), 0.35)
+"""Format 1 did not keep what is usual for a target, so that starts from a typical one."""
 _LOOKS = ("averages", "views", "palettes", "lookalikes", "counts")
 
 
@@ -50,8 +54,8 @@ def format_1_arrays(arrays: Arrays, members: Sequence[str]) -> Arrays:
     )
 
 
-def carry_over(stored: Arrays, arrays: Arrays, lost: bool) -> None:
-    """Fill the arrays that format 1 did not have."""
+def carry_over(stored: Arrays, arrays: Arrays, members: tuple[str, ...], lost: bool) -> None:
+    """Fill the arrays that format 1 did not have, for today's `members`."""
     doubts = min(stored["doubts"].item(), 2**31)
     arrays["counts"][:] = Phase.LOST if lost else Phase.DOUBTFUL if doubts else Phase.LIKELY, doubts, doubts
     if "box" in stored:
@@ -77,6 +81,11 @@ def carry_over(stored: Arrays, arrays: Arrays, lost: bool) -> None:
     )
     track.set_off((kalman.right, kalman.down))
     arrays["tracks.table"][0] = track.row()
+
+    features = layout(members)
+    for index, (place, sign) in enumerate(features.watched.items()):
+        if usual := _USUAL.get(features.names[place].rpartition(".")[2]):
+            arrays["judge.usual"][:, index] = 1, sign * usual
 
     palettes, appearance = arrays["appearance.palettes"], Appearance()
     first, trusted = (_bands(palettes[own], palettes[TRUSTED_RIM]) for own in (FIRST, TRUSTED))

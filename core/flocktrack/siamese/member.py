@@ -12,7 +12,7 @@ from flocktrack.imaging.compiler import Floats
 from flocktrack.member import Arrays, Options, Sighting, logistic
 from flocktrack.siamese import geometry
 from flocktrack.siamese.network import TEMPLATE_SHAPE, network_of
-from flocktrack.siamese.tuning import Tuning
+from flocktrack.siamese.tuning import ALONE, Tuning
 
 CALIBRATION = (-4.8, 3.1, 0.6, 1.6, -1.2)
 """Log-odds of a good box from the cues: the network's logit, the likeness to the first and the recent
@@ -127,3 +127,8 @@ class Siamese:
 
     def _answers(self, frame: Frame) -> list[_Answer]:
         return frame.shared(self, list)
+
+
+class LoneSiamese(Siamese):
+    def __init__(self, options: Options) -> None:
+        super().__init__(options, ALONE)

@@ -32,3 +32,7 @@ class Tuning(NamedTuple):
     habit_memory: float = 1.0
     """The network draws boxes its own way, and its difference from the first box is corrected for. This is
     the fall in likeness to the first appearance at which a third of the correction is left."""
+
+
+ALONE = Tuning(voters_overlap=0.99, size_rate=0.45, rival_damping=0.0, habit_memory=0.35)
+"""With no other member to follow a zoom, the network has to resize faster, and by its best cell alone."""

@@ -17,6 +17,8 @@ FIT_RATE, AREA_RATE = 0.1, 0.04
 AREA_SPREAD = 0.3
 """How much the logarithm of its area may change from the usual one before it is likely to be covered, or to
 have spread."""
+SAME_FROM = 0.88
+"""From this overlap two boxes differ by about a pixel of the patch, which would make a still box tremble."""
 LEAST_FIT = 0.85
 """A target whose silhouette overlaps the drawn box by less does not stand out by its colours, and is left to
 the other members."""
@@ -59,6 +61,8 @@ class Silhouette:
         confidence = (math.sqrt(first_fit * recent_fit) * (1 - stray)) ** SHARPNESS * math.exp(
             -((change / AREA_SPREAD) ** 2)
         )
+        if box.overlap(expected) > SAME_FROM:
+            box = expected
         return Sighting(box, confidence, (first_fit, recent_fit, change, stray))
 
     def learn(self, frame: Frame, box: Box) -> None:
