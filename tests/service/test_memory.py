@@ -71,7 +71,8 @@ def peak_bytes(process):
 @pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
 @pytest.mark.parametrize("way", ["creation", "edit", "frame", "stream"])
 def test_small_files_of_large_pictures_wait_their_turn(nursery, tmp_path, way):
-    picture = np.zeros((2500, 3000, 3), np.uint16)
+    # So large that no copy of it is one of the blocks that each thread keeps for reuse.
+    picture = np.zeros((3300, 3500, 3), np.uint16)
     png, limit = encoded(picture, ".png"), 1.2 * picture[..., 0].size * MAX_BYTES_PER_PIXEL
     store = f"sqlite:///{tmp_path}/sessions.db"
 
@@ -91,7 +92,7 @@ def test_small_files_of_large_pictures_wait_their_turn(nursery, tmp_path, way):
         paths = [new_session(server) for _ in range(6)]
         before = peak_bytes(server.process)
         assert all(stack.enter_context(ThreadPoolExecutor(6)).map(send, paths))
-        assert picture.nbytes < peak_bytes(server.process) - before < 1.5 * limit
+        assert picture.nbytes < peak_bytes(server.process) - before < limit
 
 
 def test_a_picture_larger_than_the_sessions_is_refused_unread(server, monkeypatch):

@@ -65,7 +65,7 @@ def test_a_run_is_reused_until_the_code_the_options_or_the_data_change(run, tmp_
     write_sequence(tmp_path / "data" / "walk", replace(WALK, seed=1))
     run("--tracker", "fot")
     assert len(runs_in(tmp_path / "cache")) == 5
-    monkeypatch.setattr(flocktrack, "code_fingerprint", lambda: "edited")
+    monkeypatch.setattr("flocktrack_service.videos.trackers._CODE", b"edited")
     run("--tracker", "fot")
     assert len(runs_in(tmp_path / "cache")) == 7
 

@@ -1,6 +1,7 @@
 """The page reads a video file as `flocktrack track` does: the same frames, times and pictures."""
 
 import base64
+from contextlib import nullcontext
 
 import av
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from flocktrack.scenes import Scene, Target, line
+from flocktrack_service.errors import CutShort
 from flocktrack_service.media.footage import Video
 from tests.web.clips import stamped, write_video
 
@@ -57,8 +59,10 @@ def read(page, data, jumps=()):
     return page.evaluate(READ, [base64.b64encode(data).decode(), list(jumps)])
 
 
-def assert_same_as_the_command(page, path, jumps):
-    shots = list(Video(path).read())
+def assert_same_as_the_command(page, path, jumps, cut=False):
+    shots = []
+    with pytest.raises(CutShort) if cut else nullcontext():
+        shots.extend(Video(path).read())
     found = read(page, path.read_bytes(), jumps)
     assert found["times"] == pytest.approx([shot.time_s for shot in shots], abs=1e-6)
     for frame, png in found["pictures"]:
@@ -77,7 +81,7 @@ def test_every_frame_comes_with_its_number_and_time_as_displayed(page, tmp_path,
 def test_a_recording_that_was_cut_short_plays_as_far_as_it_goes(page, tmp_path):
     path = write_video(tmp_path / "cut.webm", stamped(SCENE), **FILES["recorded.webm"])
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    assert_same_as_the_command(page, path, jumps=[1])
+    assert_same_as_the_command(page, path, jumps=[1], cut=True)
 
 
 def test_a_file_that_cannot_be_played_gets_a_reason(page, tmp_path):
