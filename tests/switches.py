@@ -18,7 +18,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "bounds_checked: runs in a process whose kernels check every index")
-    config.addinivalue_line("markers", "noiseless: tests how scenes are drawn, so gets no added noise")
+    config.addinivalue_line("markers", "noiseless: needs exact pixels, so gets no added noise")
     if seed := os.environ.get("FLOCKTRACK_TEST_NOISE"):
         add_noise_to_scenes(int(seed))
 

@@ -51,6 +51,7 @@ def test_thin_tiny_half_outside_and_frame_filling_boxes_follow_a_pan(box):
 
 
 @pytest.mark.parametrize(("noise", "tolerance"), [(0, 1e-3), (3, 1.0)])
+@pytest.mark.noiseless
 def test_a_still_target_does_not_drift_in_1000_frames(noise, tolerance):
     scene = Scene(40, [Target((160.3, 120.6))], noise=noise)
     frames = list(scene)
